@@ -12,7 +12,7 @@ use kernelbind_manifest::{Image, Module};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{self, Cache};
-use crate::describe::Kept;
+use crate::describe::Intermediates;
 use crate::error::Problem;
 use crate::nvcc::{Nvcc, has_flag};
 use crate::unit::Unit;
@@ -127,28 +127,28 @@ impl Run<'_> {
             self.read(name)
                 .map(|text| without_id(&text, module_id.trim()))
         };
-        let kept = Kept {
+        let intermediates = Intermediates {
             ptx: &read("unit.ptx")?,
             stubs: &read("unit.cudafe1.stub.c")?,
             lowered: &read("unit.cudafe1.gpu")?,
             inputs: &inputs,
         };
-        let mut module = kept.describe(
+        let mut module = intermediates.describe(
             &self.name,
             self.job.arch,
             &self.job.source.instances,
             |probe| self.probe(probe),
         )?;
 
-        let is_debug = kept
+        let is_debug = intermediates
             .ptx
             .lines()
             .find(|line| line.starts_with(".target"))
             .is_some_and(|line| line.contains("debug"));
         let ptx = if wants_lines || is_debug {
-            kept.ptx.into()
+            intermediates.ptx.into()
         } else {
-            ptx::without_lines(kept.ptx)
+            ptx::without_lines(intermediates.ptx)
         };
         module.images.push(self.image(ptx, folder, &mut warnings)?);
         Ok(Compiled {

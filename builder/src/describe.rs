@@ -12,7 +12,7 @@ use crate::ptx::{Program, Writers};
 use crate::signature::{self, Signature, Stubs};
 use crate::{headers, types};
 
-pub struct Kept<'a> {
+pub struct Intermediates<'a> {
     pub ptx: &'a str,
     pub stubs: &'a str,
     pub lowered: &'a str,
@@ -20,7 +20,7 @@ pub struct Kept<'a> {
     pub inputs: &'a [PathBuf],
 }
 
-impl Kept<'_> {
+impl Intermediates<'_> {
     /// The module has no image yet. `ask` is that of [`types::resolve`].
     pub fn describe(
         &self,
@@ -73,7 +73,7 @@ impl Kept<'_> {
             }
         });
 
-        let mut places = Places::new(self.inputs);
+        let mut places = SourceLines::new(self.inputs);
         let mut kernels = Vec::new();
         for (((entry, count), signature), effects) in
             program.kernels().zip(&signatures).zip(analysis.kernels)
@@ -144,14 +144,14 @@ fn is_pointer(spelling: &str) -> bool {
 }
 
 /// Names lines as the user knows them.
-struct Places {
+struct SourceLines {
     /// The folder of CUDA's own headers.
     toolkit: Option<PathBuf>,
     package: PathBuf,
     files: HashMap<String, (bool, String)>,
 }
 
-impl Places {
+impl SourceLines {
     fn new(inputs: &[PathBuf]) -> Self {
         let runtime = inputs
             .iter()

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::graph::{Graph, NUMBER, Node, Step, Transfer};
+use super::graph::{Graph, LoadOrStore, NUMBER, Node, Step};
 use super::lines::Line;
 use super::link::{Call, Linker, Symbol};
 use super::opcode::{Class, Space};
@@ -27,7 +27,7 @@ pub struct Summary {
 #[derive(Clone, Copy)]
 enum Name {
     Node(Node),
-    Parcel(usize),
+    Param(usize),
 }
 
 pub fn add<'a>(function: &Function<'a>, graph: &mut Graph, linker: &mut Linker<'a>) -> Summary {
@@ -42,12 +42,12 @@ pub fn add<'a>(function: &Function<'a>, graph: &mut Graph, linker: &mut Linker<'
     body.summary.params = function
         .params
         .iter()
-        .map(|param| body.port(param))
+        .map(|param| body.declare_param(param))
         .collect();
     body.summary.results = function
         .results
         .iter()
-        .map(|result| body.port(result))
+        .map(|result| body.declare_param(result))
         .collect();
     let mut blocks = Vec::new();
     for statement in &function.body {
@@ -73,22 +73,22 @@ struct Body<'a, 'b> {
 
 impl<'a> Body<'a, '_> {
     /// Declares a parameter or a result. One that is passed in a register is not followed.
-    fn port(&mut self, variable: &Variable<'a>) -> usize {
-        let parcel = self.linker.parcel();
-        self.names.insert(variable.name, Name::Parcel(parcel));
+    fn declare_param(&mut self, variable: &Variable<'a>) -> usize {
+        let param_id = self.linker.add_param_variable();
+        self.names.insert(variable.name, Name::Param(param_id));
         if variable.space != Space::Param {
             let node = self.graph.node();
             self.graph.clobber(node);
             self.graph.escaped.push((node, None));
             self.names.insert(variable.name, Name::Node(node));
-            self.linker.parcels[parcel].exposed = Some(None);
+            self.linker.param_variables[param_id].address_taken = Some(None);
         }
-        parcel
+        param_id
     }
 
     fn declare(&mut self, variable: &Variable<'a>) {
         let name = match variable.space {
-            Space::Param => Name::Parcel(self.linker.parcel()),
+            Space::Param => Name::Param(self.linker.add_param_variable()),
             Space::Register => Name::Node(self.graph.node()),
             Space::Shared if variable.is_extern => Name::Node(self.linker.dynamic_shared),
             space => Name::Node(self.graph.address(space)),
@@ -134,8 +134,8 @@ impl<'a> Body<'a, '_> {
     fn node(&mut self, text: &'a str) -> Node {
         match self.name(text) {
             Name::Node(node) => node,
-            Name::Parcel(parcel) => {
-                self.linker.parcels[parcel].exposed = Some(self.line);
+            Name::Param(param_id) => {
+                self.linker.param_variables[param_id].address_taken = Some(self.line);
                 self.graph.address(Space::Param)
             }
         }
@@ -193,7 +193,7 @@ impl<'a> Body<'a, '_> {
             (Class::Load, [value, address, ..]) | (Class::Store, [address, value, ..])
                 if address.is_address() =>
             {
-                self.transfer(instruction, address, value);
+                self.load_or_store(instruction, address, value);
             }
             (Class::Call, operands) => self.call(operands),
             (
@@ -201,7 +201,7 @@ impl<'a> Body<'a, '_> {
                 | Class::Store
                 | Class::Read
                 | Class::Write
-                | Class::Transfer
+                | Class::Copy
                 | Class::Handle
                 | Class::Unknown,
                 _,
@@ -225,7 +225,7 @@ impl<'a> Body<'a, '_> {
                 }
                 return;
             }
-            (Class::Window, [source]) => (Step::Window, self.value(source), NUMBER),
+            (Class::ToGeneric, [source]) => (Step::ToGeneric, self.value(source), NUMBER),
             (Class::Cast, [source]) => (Step::Cast, self.value(source), NUMBER),
             (Class::Shuffle, [source, ..]) => (Step::Copy, self.value(source), NUMBER),
             (Class::Add, [first, second]) => match second.literal() {
@@ -273,7 +273,7 @@ impl<'a> Body<'a, '_> {
         self.graph.define(result, step, first, second);
     }
 
-    fn transfer(
+    fn load_or_store(
         &mut self,
         instruction: &Instruction<'a>,
         operand: &Operand<'a>,
@@ -309,7 +309,7 @@ impl<'a> Body<'a, '_> {
             let offset = operand
                 .number
                 .map(|offset| offset.wrapping_add((lane * width) as i64));
-            let transfer = Transfer {
+            let access = LoadOrStore {
                 address,
                 offset,
                 width,
@@ -317,16 +317,16 @@ impl<'a> Body<'a, '_> {
                 line: self.line,
             };
             match (name, space, is_store) {
-                (Name::Parcel(parcel), _, true) => {
-                    self.linker.parcels[parcel].store(self.graph, &transfer)
+                (Name::Param(param_id), _, true) => {
+                    self.linker.param_variables[param_id].store(self.graph, &access)
                 }
-                (Name::Parcel(parcel), _, false) => {
-                    self.linker.parcels[parcel].load(self.graph, &transfer)
+                (Name::Param(param_id), _, false) => {
+                    self.linker.param_variables[param_id].load(self.graph, &access)
                 }
                 (_, Space::Global, true) => self.graph.escaped.push((value, self.line)),
                 (_, Space::Global, false) => self.graph.clobber(value),
-                (_, _, true) => self.graph.stores.push(transfer),
-                (_, _, false) => self.graph.loads.push(transfer),
+                (_, _, true) => self.graph.stores.push(access),
+                (_, _, false) => self.graph.loads.push(access),
             }
         }
     }
@@ -349,15 +349,13 @@ impl<'a> Body<'a, '_> {
             let node = self.base(operand);
             let is_known = matches!(
                 opcode.class,
-                Class::Read | Class::Write | Class::Transfer | Class::Handle
+                Class::Read | Class::Write | Class::Copy | Class::Handle
             );
             if operand.is_address() {
-                self.graph.exposed.push(node);
+                self.graph.other_addresses.push(node);
                 self.dereference(node, opcode.spaces[usize::from(addresses == 1)]);
                 match (opcode.class, addresses) {
-                    (Class::Write, _) | (Class::Transfer, 0) => {
-                        self.graph.written.push((node, *line))
-                    }
+                    (Class::Write, _) | (Class::Copy, 0) => self.graph.written.push((node, *line)),
                     _ if is_known => {}
                     _ => self.graph.escaped.push((node, *line)),
                 }
@@ -390,12 +388,12 @@ impl<'a> Body<'a, '_> {
             callee: self.linker.callee(name, self.names.contains_key(name)),
             arguments: lists
                 .flat_map(|list| &list.names)
-                .map(|name| self.parcel(name, false))
+                .map(|name| self.call_operand(name, false))
                 .collect(),
             results: results
                 .iter()
                 .flat_map(|list| &list.names)
-                .map(|name| self.parcel(name, true))
+                .map(|name| self.call_operand(name, true))
                 .collect(),
             line: self.line,
         };
@@ -403,19 +401,19 @@ impl<'a> Body<'a, '_> {
     }
 
     /// The parcel of this name, or one that stands for a register in a call's list.
-    fn parcel(&mut self, text: &'a str, is_result: bool) -> usize {
+    fn call_operand(&mut self, text: &'a str, is_result: bool) -> usize {
         let node = match self.name(text) {
-            Name::Parcel(parcel) => return parcel,
+            Name::Param(param_id) => return param_id,
             Name::Node(node) => node,
         };
-        let parcel = self.linker.parcel();
-        let slot = self.linker.parcels[parcel].slot(self.graph, 0);
+        let param_id = self.linker.add_param_variable();
+        let slot = self.linker.param_variables[param_id].slot(self.graph, 0);
         let (to, from) = if is_result {
             (node, slot)
         } else {
             (slot, node)
         };
         self.graph.derive(to, Step::Copy, from);
-        parcel
+        param_id
     }
 }

@@ -19,9 +19,9 @@ pub enum Step {
     /// The first source.
     Copy,
     /// The first source or another value, where the analysis does not tell the two apart.
-    Perhaps,
+    MayCopy,
     /// The first source as a generic address, which is not in global memory.
-    Window,
+    ToGeneric,
     /// The first source, made narrower or wider.
     Cast,
     /// A part of the first source, or a whole that it is part of.
@@ -50,7 +50,7 @@ pub struct Definition {
 
 /// A plain load or store of one element.
 #[derive(Clone, Copy)]
-pub struct Transfer {
+pub struct LoadOrStore {
     pub address: Node,
     pub offset: Option<i64>,
     pub width: usize,
@@ -70,10 +70,10 @@ pub struct Graph {
     /// Values that go where they cannot be followed.
     pub escaped: Vec<Use>,
     /// Addresses of memory that is used by something other than a plain load or store.
-    pub exposed: Vec<Node>,
+    pub other_addresses: Vec<Node>,
     /// The loads and stores that may be of private memory.
-    pub loads: Vec<Transfer>,
-    pub stores: Vec<Transfer>,
+    pub loads: Vec<LoadOrStore>,
+    pub stores: Vec<LoadOrStore>,
 }
 
 impl Graph {
@@ -121,13 +121,13 @@ impl Graph {
 }
 
 /// For each node, a list of indices.
-pub struct Lists {
+pub struct AdjacencyLists {
     heads: Vec<usize>,
     /// An index, and the link that follows it. Link 0 ends a list.
     links: Vec<(usize, usize)>,
 }
 
-impl Lists {
+impl AdjacencyLists {
     pub fn new(nodes: usize) -> Self {
         Self {
             heads: vec![0; nodes],

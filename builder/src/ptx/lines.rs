@@ -13,7 +13,7 @@ pub struct Lines<'a> {
 }
 
 /// How far back the call of an inlined function is looked for, which keeps a lookup's cost fixed.
-const REACH: usize = 4096;
+const LOOK_BACK: usize = 4096;
 
 impl<'a> Lines<'a> {
     /// Takes `7 120 3, function_name f, inlined_at 1 14 9`.
@@ -38,7 +38,7 @@ impl<'a> Lines<'a> {
     pub fn stack(&self, line: Line) -> Vec<(&'a str, u32)> {
         let mut stack = Vec::new();
         let mut wanted = None;
-        for location in self.locations[..=line].iter().rev().take(REACH) {
+        for location in self.locations[..=line].iter().rev().take(LOOK_BACK) {
             let place = location.split(',').next().unwrap_or_default().trim();
             if wanted.is_some_and(|wanted| wanted != place) {
                 continue;

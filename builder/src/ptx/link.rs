@@ -6,7 +6,7 @@ use super::function::Summary;
 use super::graph::{Graph, Node, Step};
 use super::lines::Line;
 use super::opcode::Space;
-use super::parcels::Parcel;
+use super::params::ParamVariable;
 use super::syntax::Program;
 
 /// What a name at the top of a module stands for.
@@ -42,11 +42,11 @@ pub struct Call {
 
 pub struct Linker<'a> {
     pub symbols: HashMap<&'a str, Symbol>,
-    pub parcels: Vec<Parcel>,
+    pub param_variables: Vec<ParamVariable>,
     /// For each function, whether its address is taken.
     pub taken: Vec<bool>,
     /// The addresses of the shared variables that belong to no one function.
-    pub common: Vec<Node>,
+    pub module_shared: Vec<Node>,
     /// All `extern __shared__` arrays start at this one address.
     pub dynamic_shared: Node,
     pub null: Node,
@@ -57,9 +57,9 @@ impl<'a> Linker<'a> {
         let dynamic_shared = graph.address(Space::Shared);
         let mut linker = Self {
             symbols: HashMap::new(),
-            parcels: Vec::new(),
+            param_variables: Vec::new(),
             taken: vec![false; program.functions.len()],
-            common: vec![dynamic_shared],
+            module_shared: vec![dynamic_shared],
             dynamic_shared,
             null: graph.node(),
         };
@@ -73,7 +73,7 @@ impl<'a> Linker<'a> {
                 Space::Shared if variable.is_extern => Symbol::Private(dynamic_shared),
                 Space::Shared => {
                     let address = graph.address(Space::Shared);
-                    linker.common.push(address);
+                    linker.module_shared.push(address);
                     Symbol::Private(address)
                 }
                 _ => Symbol::Variable(index),
@@ -90,9 +90,9 @@ impl<'a> Linker<'a> {
         linker
     }
 
-    pub fn parcel(&mut self) -> usize {
-        self.parcels.push(Parcel::default());
-        self.parcels.len() - 1
+    pub fn add_param_variable(&mut self) -> usize {
+        self.param_variables.push(ParamVariable::default());
+        self.param_variables.len() - 1
     }
 
     /// Looks up a name whose address is being taken.
@@ -130,13 +130,13 @@ impl<'a> Linker<'a> {
                         self.taken[index] = true;
                     }
                     if !matches!(callee, Callee::Reader) {
-                        call.arguments
-                            .iter()
-                            .for_each(|&parcel| self.parcels[parcel].escape(graph, call.line));
+                        call.arguments.iter().for_each(|&param_id| {
+                            self.param_variables[param_id].escape(graph, call.line)
+                        });
                     }
                     call.results
                         .iter()
-                        .for_each(|&parcel| self.parcels[parcel].clobber(graph));
+                        .for_each(|&param_id| self.param_variables[param_id].clobber(graph));
                 }
             }
         }
@@ -148,38 +148,42 @@ impl<'a> Linker<'a> {
             summary
                 .params
                 .iter()
-                .for_each(|&parcel| self.parcels[parcel].clobber(graph));
+                .for_each(|&param_id| self.param_variables[param_id].clobber(graph));
             summary
                 .results
                 .iter()
-                .for_each(|&parcel| self.parcels[parcel].escape(graph, None));
+                .for_each(|&param_id| self.param_variables[param_id].escape(graph, None));
         }
-        for parcel in &self.parcels {
-            if let Some(line) = parcel.exposed {
-                parcel.escape(graph, line);
-                parcel.clobber(graph);
+        for param_id in &self.param_variables {
+            if let Some(line) = param_id.address_taken {
+                param_id.escape(graph, line);
+                param_id.clobber(graph);
             }
         }
     }
 
     fn connect(&mut self, graph: &mut Graph, call: &Call, callee: &Summary) {
         for (&argument, &param) in call.arguments.iter().zip(&callee.params) {
-            for (index, from) in self.parcels[argument].slots() {
-                let to = self.parcels[param].slot(graph, index);
+            for (index, from) in self.param_variables[argument].slots() {
+                let to = self.param_variables[param].slot(graph, index);
                 graph.derive(to, Step::Copy, from);
             }
-            if self.parcels[argument].exposed.is_some() {
-                self.parcels[param].exposed.get_or_insert(call.line);
+            if self.param_variables[argument].address_taken.is_some() {
+                self.param_variables[param]
+                    .address_taken
+                    .get_or_insert(call.line);
             }
         }
         for (&result, &returned) in call.results.iter().zip(&callee.results) {
-            for (index, to) in self.parcels[result].slots() {
+            for (index, to) in self.param_variables[result].slots() {
                 // The result may stem from another caller's argument.
-                let from = self.parcels[returned].slot(graph, index);
-                graph.derive(to, Step::Perhaps, from);
+                let from = self.param_variables[returned].slot(graph, index);
+                graph.derive(to, Step::MayCopy, from);
             }
-            if self.parcels[result].exposed.is_some() {
-                self.parcels[returned].exposed.get_or_insert(call.line);
+            if self.param_variables[result].address_taken.is_some() {
+                self.param_variables[returned]
+                    .address_taken
+                    .get_or_insert(call.line);
             }
         }
     }

@@ -13,14 +13,14 @@
 //! listed in `opcode`, or if it reaches a store only as a number or along an edge that may not be
 //! real. What is left is *read-only*. So doubt always ends in *unknown*, never in *read-only*.
 
+mod call_graph;
 mod function;
 mod graph;
 mod lines;
 mod link;
 mod opcode;
 mod origins;
-mod parcels;
-mod reach;
+mod params;
 mod spills;
 mod stores;
 mod syntax;
@@ -28,12 +28,12 @@ mod tokens;
 
 use kernelbind_manifest::{Access, VariableUse};
 
+use self::call_graph::CallGraph;
 use self::graph::{Graph, NUMBER, Step};
 pub use self::lines::without_lines;
 use self::link::Linker;
 use self::opcode::Space;
 use self::origins::{Origins, Roots};
-use self::reach::Reach;
 use self::stores::Stores;
 pub use self::syntax::Program;
 
@@ -46,13 +46,13 @@ pub struct Analysis<'a> {
 }
 
 pub struct Effects<'a> {
-    pub params: Vec<Through<'a>>,
+    pub params: Vec<PointerUse<'a>>,
     pub opaque: bool,
     pub variables: Vec<VariableUse>,
 }
 
 /// What a kernel does through a parameter, were it a pointer.
-pub struct Through<'a> {
+pub struct PointerUse<'a> {
     pub access: Access,
     /// The file and line of a store or an escape, then those of the calls that it was inlined into.
     pub stack: Vec<(&'a str, u32)>,
@@ -95,33 +95,33 @@ impl<'a> Program<'a> {
             .collect();
         let kernels = || (0..summaries.len()).filter(|&index| self.functions[index].is_kernel);
         for (kernel, index) in kernels().enumerate() {
-            for (param, &parcel) in summaries[index].params.iter().enumerate() {
-                let first = linker.parcels[parcel].slot(&mut graph, 0);
+            for (param, &param_id) in summaries[index].params.iter().enumerate() {
+                let first = linker.param_variables[param_id].slot(&mut graph, 0);
                 if is_pointer(kernel, param) {
                     graph.derive(first, Step::Supplied, NUMBER);
                 } else {
-                    linker.parcels[parcel].clobber(&mut graph);
+                    linker.param_variables[param_id].clobber(&mut graph);
                 }
             }
         }
         linker.finish(&mut graph, &summaries);
-        spills::resolve(&mut graph, &linker.common);
+        spills::resolve(&mut graph, &linker.module_shared);
         let origins = Origins::find(&graph, Roots::All);
         let stores = Stores::find(&graph, &origins);
-        let reach = Reach::new(self, &linker, &summaries, &origins, &stores);
+        let call_graph = CallGraph::new(self, &linker, &summaries, &origins, &stores);
 
-        let changing = self.changing_variables(&reach, writers);
+        let changing = self.changing_variables(&call_graph, writers);
         let listed: Vec<usize> = (0..changing.len())
             .filter(|&index| changing[index])
             .collect();
         let is_constant = |index: usize| self.variables[index].space == Space::Const;
         let through = |param: &usize| {
-            let slots = linker.parcels[*param].slots().into_iter();
+            let slots = linker.param_variables[*param].slots().into_iter();
             let (access, line) = slots
-                .map(|(_, node)| stores.through(node))
+                .map(|(_, node)| stores.access_through(node))
                 .max()
                 .unwrap_or((Access::ReadOnly, None));
-            Through {
+            PointerUse {
                 access,
                 stack: line.map(|line| self.lines.stack(line)).unwrap_or_default(),
             }
@@ -130,14 +130,13 @@ impl<'a> Program<'a> {
             variable: listed.partition_point(|&other| other < index),
             written: access != Access::ReadOnly && !is_constant(index),
         };
-        let effects =
-            kernels()
-                .zip(reach.variables(kernels(), &changing))
-                .map(|(index, variables)| Effects {
-                    params: summaries[index].params.iter().map(through).collect(),
-                    opaque: reach.is_opaque(index),
-                    variables: variables.into_iter().map(used).collect(),
-                });
+        let effects = kernels()
+            .zip(call_graph.variables(kernels(), &changing))
+            .map(|(index, variables)| Effects {
+                params: summaries[index].params.iter().map(through).collect(),
+                opaque: call_graph.is_opaque(index),
+                variables: variables.into_iter().map(used).collect(),
+            });
         let global = |&index: &usize| {
             let variable = &self.variables[index];
             Global {
@@ -153,9 +152,13 @@ impl<'a> Program<'a> {
         }
     }
 
-    fn changing_variables(&self, reach: &Reach, writers: impl Fn(&str) -> Writers) -> Vec<bool> {
+    fn changing_variables(
+        &self,
+        call_graph: &CallGraph,
+        writers: impl Fn(&str) -> Writers,
+    ) -> Vec<bool> {
         let mut most = vec![Access::ReadOnly; self.variables.len()];
-        for (index, access) in reach.all_uses() {
+        for (index, access) in call_graph.all_uses() {
             most[index] = most[index].max(access);
         }
         let variables = self.variables.iter().zip(most);

@@ -18,7 +18,7 @@ pub enum Class {
     /// The result is one of the first so many sources.
     Select(usize),
     /// `cvta` to a generic address from a space other than global memory.
-    Window,
+    ToGeneric,
     /// `cvt` between integers.
     Cast,
     Shuffle,
@@ -42,7 +42,7 @@ pub enum Class {
     /// Writes through every address.
     Write,
     /// Writes through the first address and reads through the others.
-    Transfer,
+    Copy,
     /// Reaches global memory through a texture, a surface or a tensor map, which it only reads.
     Handle,
     Call,
@@ -113,7 +113,7 @@ fn class(words: &[&str], space: Space) -> Class {
     let is_float = |word: &&str| word.starts_with('f') || word.starts_with("bf");
     let wraps = !(words[1..].iter().any(is_float) || has("sat") || has("hi") || has("pack"));
     match words[0] {
-        "cvta" if !has("to") && space != Space::Global => Class::Window,
+        "cvta" if !has("to") && space != Space::Global => Class::ToGeneric,
         "mov" | "cvta" | "mapa" => Class::Select(1),
         "selp" | "slct" => Class::Select(2),
         "min" | "max" if wraps => Class::Select(2),
@@ -150,8 +150,8 @@ fn class(words: &[&str], space: Space) -> Class {
         "multimem" if has("st") || has("red") => Class::Write,
         "cp" if has("prefetch") => Class::Inert,
         "cp" if has("tensor") => Class::Handle,
-        "cp" if has("async") => Class::Transfer,
-        "tensormap" => Class::Transfer,
+        "cp" if has("async") => Class::Copy,
+        "tensormap" => Class::Copy,
         "tex" | "tld4" | "suld" | "sust" | "sured" => Class::Handle,
         "call" => Class::Call,
 

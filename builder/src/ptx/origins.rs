@@ -1,6 +1,6 @@
 //! Follows addresses forwards, to find which of them each value may be.
 
-use super::graph::{Definition, Graph, Lists, NUMBER, Node, Step};
+use super::graph::{AdjacencyLists, Definition, Graph, NUMBER, Node, Step};
 
 /// The addresses that a value may be computed from. It only ever moves down this list.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +61,7 @@ pub enum Roots {
 pub struct Origins {
     pub bases: Vec<Base>,
     /// Whether the value may also be something else: neither null nor at one of the addresses.
-    pub stray: Vec<bool>,
+    pub maybe_not_pointer: Vec<bool>,
     /// Whether it may be null in place of its address, or be computed from such a value.
     nullable: Vec<bool>,
     /// Whether it may be a number less an address, which cancels that address in a sum.
@@ -71,12 +71,12 @@ pub struct Origins {
 impl Origins {
     pub fn find(graph: &Graph, roots: Roots) -> Self {
         let (nodes, definitions) = (graph.node_count(), &graph.definitions[..]);
-        let mut users = Lists::new(nodes);
+        let mut users = AdjacencyLists::new(nodes);
         let mut pending = Vec::new();
         for (index, definition) in definitions.iter().enumerate() {
             match definition.step {
                 Step::Mask | Step::Scale | Step::Compute => continue,
-                Step::Supplied | Step::Private | Step::Window => pending.push(index),
+                Step::Supplied | Step::Private | Step::ToGeneric => pending.push(index),
                 _ => {}
             }
             users.add(definition.from[0], index);
@@ -85,11 +85,11 @@ impl Origins {
 
         let mut origins = Self {
             bases: vec![Base::None; nodes],
-            stray: vec![false; nodes],
+            maybe_not_pointer: vec![false; nodes],
             nullable: vec![false; nodes],
             negated: vec![false; nodes],
         };
-        origins.stray[NUMBER] = true;
+        origins.maybe_not_pointer[NUMBER] = true;
         while let Some(index) = pending.pop() {
             let node = definitions[index].node;
             let base = origins.bases[node].join(origins.base(&definitions[index], roots));
@@ -111,16 +111,17 @@ impl Origins {
             }
         };
         spread(|origins| &mut origins.negated, &Self::negates);
-        spread(|origins| &mut origins.stray, &|origins, definition| {
-            origins.strays(definition, roots)
-        });
+        spread(
+            |origins| &mut origins.maybe_not_pointer,
+            &|origins, definition| origins.may_not_be_pointer(definition, roots),
+        );
         spread(|origins| &mut origins.nullable, &Self::may_be_null);
         origins
     }
 
     /// Whether the value is at one of the addresses whenever it is not null.
     pub fn is_pointer(&self, node: Node) -> bool {
-        self.bases[node].is_some() && !self.stray[node]
+        self.bases[node].is_some() && !self.maybe_not_pointer[node]
     }
 
     /// Whether the two are the same address but for their offsets.
@@ -130,7 +131,7 @@ impl Origins {
             && base == self.bases[second].moved()
             && [first, second]
                 .iter()
-                .all(|&node| !self.stray[node] && !self.nullable[node])
+                .all(|&node| !self.maybe_not_pointer[node] && !self.nullable[node])
     }
 
     fn base(&self, definition: &Definition, roots: Roots) -> Base {
@@ -140,8 +141,8 @@ impl Origins {
         );
         match definition.step {
             Step::Private => Base::At(definition.node, 0),
-            Step::Supplied | Step::Window if roots == Roots::All => Base::At(definition.node, 0),
-            Step::Copy | Step::Perhaps | Step::Window => first,
+            Step::Supplied | Step::ToGeneric if roots == Roots::All => Base::At(definition.node, 0),
+            Step::Copy | Step::MayCopy | Step::ToGeneric => first,
             // Private addresses fit in 32 bits.
             Step::Cast if roots == Roots::Private => first,
             Step::Offset(by) => match first {
@@ -162,7 +163,7 @@ impl Origins {
             Step::Difference if !self.bases[first].is_some() && self.bases[second].is_some() => {
                 true
             }
-            Step::Copy | Step::Perhaps | Step::Offset(_) | Step::Difference => self.negated[first],
+            Step::Copy | Step::MayCopy | Step::Offset(_) | Step::Difference => self.negated[first],
             Step::Sum => {
                 !self.bases[definition.node].is_some()
                     && (self.negated[first] || self.negated[second])
@@ -173,19 +174,19 @@ impl Origins {
 
     fn may_be_null(&self, definition: &Definition) -> bool {
         let first = definition.from[0];
-        let is_null = !self.bases[first].is_some() && !self.stray[first];
+        let is_null = !self.bases[first].is_some() && !self.maybe_not_pointer[first];
         let inherits = |&node: &Node| self.bases[node].is_some() && self.nullable[node];
-        (is_null && matches!(definition.step, Step::Copy | Step::Perhaps))
+        (is_null && matches!(definition.step, Step::Copy | Step::MayCopy))
             || definition.from.iter().any(inherits)
     }
 
-    fn strays(&self, definition: &Definition, roots: Roots) -> bool {
+    fn may_not_be_pointer(&self, definition: &Definition, roots: Roots) -> bool {
         let [first, second] = definition.from;
         match definition.step {
             Step::Private => false,
             Step::Supplied => roots == Roots::Private,
-            Step::Window => roots == Roots::Private && self.stray[first],
-            Step::Copy | Step::Perhaps | Step::Cast | Step::Piece => self.stray[first],
+            Step::ToGeneric => roots == Roots::Private && self.maybe_not_pointer[first],
+            Step::Copy | Step::MayCopy | Step::Cast | Step::Piece => self.maybe_not_pointer[first],
             Step::Sum if self.negated[first] || self.negated[second] => true,
             Step::Offset(_) | Step::Sum | Step::Combine => {
                 !self.is_pointer(first) && !self.is_pointer(second)

@@ -6,11 +6,11 @@
 
 use std::collections::HashMap;
 
-use super::graph::{Graph, NUMBER, Node, Step, Transfer};
+use super::graph::{Graph, LoadOrStore, NUMBER, Node, Step};
 use super::origins::{Base, Origins, Roots};
 
 /// Replaces the graph's loads and stores. Several kernels may use the variables in `common`.
-pub fn resolve(graph: &mut Graph, common: &[Node]) {
+pub fn resolve(graph: &mut Graph, module_shared: &[Node]) {
     let (loads, stores) = (
         std::mem::take(&mut graph.loads),
         std::mem::take(&mut graph.stores),
@@ -22,23 +22,23 @@ pub fn resolve(graph: &mut Graph, common: &[Node]) {
     let origins = Origins::find(graph, Roots::Private);
     graph.definitions.truncate(known);
 
-    let loose = loose_variables(graph, &origins, &loads, &stores);
-    let mut is_common = vec![false; graph.node_count()];
-    for &variable in common {
-        is_common[variable] = true;
+    let escapes = escaping_variables(graph, &origins, &loads, &stores);
+    let mut is_module_shared = vec![false; graph.node_count()];
+    for &variable in module_shared {
+        is_module_shared[variable] = true;
     }
-    let place = |transfer: &Transfer| {
-        let base = origins.bases[transfer.address];
-        let variable = base.root().filter(|&variable| !loose[variable])?;
-        let slot = match (base, transfer.offset) {
-            (Base::At(_, at), Some(offset)) if transfer.width <= 8 => {
+    let place = |access: &LoadOrStore| {
+        let base = origins.bases[access.address];
+        let variable = base.root().filter(|&variable| !escapes[variable])?;
+        let slot = match (base, access.offset) {
+            (Base::At(_, at), Some(offset)) if access.width <= 8 => {
                 Some(at.wrapping_add(offset) >> 3)
             }
             _ => None,
         };
-        let step = match transfer.width {
-            8 if slot.is_some() && !is_common[variable] => Step::Copy,
-            8 => Step::Perhaps,
+        let step = match access.width {
+            8 if slot.is_some() && !is_module_shared[variable] => Step::Copy,
+            8 => Step::MayCopy,
             _ => Step::Compute,
         };
         Some((variable, slot, step))
@@ -70,36 +70,36 @@ pub fn resolve(graph: &mut Graph, common: &[Node]) {
 }
 
 /// For the address of each private variable, whether it is used out of sight.
-fn loose_variables(
+fn escaping_variables(
     graph: &Graph,
     origins: &Origins,
-    loads: &[Transfer],
-    stores: &[Transfer],
+    loads: &[LoadOrStore],
+    stores: &[LoadOrStore],
 ) -> Vec<bool> {
-    let mut loose = vec![false; graph.node_count()];
-    let mut lose = |node: Node| loose[origins.bases[node].root().unwrap_or(NUMBER)] = true;
+    let mut escapes = vec![false; graph.node_count()];
+    let mut mark = |node: Node| escapes[origins.bases[node].root().unwrap_or(NUMBER)] = true;
     for definition in &graph.definitions {
         let [first, second] = definition.from;
         match definition.step {
             Step::Mask | Step::Scale | Step::Compute | Step::Difference => {
-                [first, second].into_iter().for_each(&mut lose)
+                [first, second].into_iter().for_each(&mut mark)
             }
             _ if matches!(origins.bases[definition.node], Base::Several) => {
-                [first, second].into_iter().for_each(&mut lose)
+                [first, second].into_iter().for_each(&mut mark)
             }
             _ => {}
         }
     }
-    let mixed = loads.iter().chain(stores).map(|transfer| transfer.address);
-    let mixed = mixed.filter(|&address| origins.stray[address]);
+    let mixed = loads.iter().chain(stores).map(|access| access.address);
+    let mixed = mixed.filter(|&address| origins.maybe_not_pointer[address]);
     let stored = stores.iter().map(|store| store.value);
     let escaped = graph.escaped.iter().map(|&(node, _)| node);
     mixed
         .chain(stored)
         .chain(escaped)
-        .chain(graph.exposed.iter().copied())
-        .for_each(lose);
-    loose
+        .chain(graph.other_addresses.iter().copied())
+        .for_each(mark);
+    escapes
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -123,11 +123,11 @@ impl Cells {
         self.0.insert((variable, cell), node);
         if cell != Cell::StoredAnywhere {
             let anywhere = self.get(graph, variable, Cell::StoredAnywhere);
-            graph.derive(node, Step::Perhaps, anywhere);
+            graph.derive(node, Step::MayCopy, anywhere);
         }
         if let Cell::Slot(_) = cell {
             let all = self.get(graph, variable, Cell::All);
-            graph.derive(all, Step::Perhaps, node);
+            graph.derive(all, Step::MayCopy, node);
         }
         node
     }

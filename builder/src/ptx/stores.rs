@@ -2,7 +2,7 @@
 
 use kernelbind_manifest::Access;
 
-use super::graph::{Definition, Graph, Lists, Node, Step};
+use super::graph::{AdjacencyLists, Definition, Graph, Node, Step};
 use super::lines::Line;
 use super::origins::Origins;
 
@@ -23,7 +23,7 @@ pub struct Stores(Vec<(Role, Option<Line>)>);
 
 impl Stores {
     pub fn find(graph: &Graph, origins: &Origins) -> Self {
-        let mut definitions = Lists::new(graph.node_count());
+        let mut definitions = AdjacencyLists::new(graph.node_count());
         for (index, definition) in graph.definitions.iter().enumerate() {
             definitions.add(definition.node, index);
         }
@@ -54,7 +54,7 @@ impl Stores {
     }
 
     /// What is done through the node, were it a pointer, and where.
-    pub fn through(&self, node: Node) -> (Access, Option<Line>) {
+    pub fn access_through(&self, node: Node) -> (Access, Option<Line>) {
         match self.0[node] {
             (Role::None | Role::LowBits | Role::Offset, _) => (Access::ReadOnly, None),
             (Role::Unknown, line) => (Access::Unknown, line),
@@ -75,12 +75,12 @@ fn passed_back(definition: &Definition, role: Role, origins: &Origins) -> [Role;
     }
     match definition.step {
         Step::Supplied | Step::Private => [Role::None; 2],
-        Step::Copy | Step::Window | Step::Offset(_) | Step::Sum | Step::Combine => [role; 2],
+        Step::Copy | Step::ToGeneric | Step::Offset(_) | Step::Sum | Step::Combine => [role; 2],
         Step::Difference if origins.share_base(definition.from) => [Role::Offset; 2],
         Step::Difference if origins.is_pointer(definition.from[1]) => [as_number; 2],
         Step::Difference => [role, as_number],
         Step::Mask => [Role::LowBits; 2],
-        Step::Perhaps | Step::Cast | Step::Scale => [as_number; 2],
+        Step::MayCopy | Step::Cast | Step::Scale => [as_number; 2],
         Step::Piece => [role.max(Role::Unknown); 2],
         Step::Compute => [Role::Unknown; 2],
     }

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::graph::{Graph, Node, Step, Transfer, Use};
+use super::graph::{Graph, LoadOrStore, Node, Step, Use};
 use super::lines::Line;
 
 /// One `.param` variable. Each eight bytes are a node, which keeps a struct's members apart.
 #[derive(Default)]
-pub struct Parcel {
+pub struct ParamVariable {
     slots: BTreeMap<i64, Node>,
     /// Where its address is taken, if it is.
-    pub exposed: Option<Option<Line>>,
+    pub address_taken: Option<Option<Line>>,
 }
 
-impl Parcel {
+impl ParamVariable {
     pub fn slot(&mut self, graph: &mut Graph, index: i64) -> Node {
         *self.slots.entry(index).or_insert_with(|| graph.node())
     }
@@ -25,26 +25,26 @@ impl Parcel {
             .collect()
     }
 
-    pub fn load(&mut self, graph: &mut Graph, load: &Transfer) {
+    pub fn load(&mut self, graph: &mut Graph, load: &LoadOrStore) {
         match self.place(graph, load) {
             Some((slot, step)) => graph.derive(load.value, step, slot),
             None => graph.clobber(load.value),
         }
     }
 
-    pub fn store(&mut self, graph: &mut Graph, store: &Transfer) {
+    pub fn store(&mut self, graph: &mut Graph, store: &LoadOrStore) {
         match self.place(graph, store) {
             Some((slot, step)) => graph.derive(slot, step, store.value),
             None => graph.escaped.push((store.value, store.line)),
         }
     }
 
-    fn place(&mut self, graph: &mut Graph, transfer: &Transfer) -> Option<(Node, Step)> {
-        let Some(offset) = transfer.offset.filter(|_| transfer.width <= 8) else {
-            self.exposed = Some(transfer.line);
+    fn place(&mut self, graph: &mut Graph, access: &LoadOrStore) -> Option<(Node, Step)> {
+        let Some(offset) = access.offset.filter(|_| access.width <= 8) else {
+            self.address_taken = Some(access.line);
             return None;
         };
-        let step = if transfer.width == 8 {
+        let step = if access.width == 8 {
             Step::Copy
         } else {
             Step::Compute

@@ -12,7 +12,7 @@ use super::syntax::Program;
 
 /// Who leads to whom. The vertices are the functions, then the variables, whose initialisers may
 /// point to others, and last the target of every indirect call.
-pub struct Reach {
+pub struct CallGraph {
     next: Vec<Vec<usize>>,
     previous: Vec<Vec<usize>>,
     /// The variables that each vertex names, and what it does to them.
@@ -20,7 +20,7 @@ pub struct Reach {
     opaque: Vec<bool>,
 }
 
-impl Reach {
+impl CallGraph {
     pub fn new(
         program: &Program<'_>,
         linker: &Linker<'_>,
@@ -44,7 +44,7 @@ impl Reach {
             }
             for &(variable, node) in &summary.variables {
                 next[index].push(first_variable + variable);
-                uses[index].push((variable, stores.through(node).0));
+                uses[index].push((variable, stores.access_through(node).0));
             }
             if !summary
                 .dereferenced
