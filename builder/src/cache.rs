@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use kernelbind_manifest::Module;
 use serde::{Deserialize, Serialize};
 
-use crate::compile::Compiled;
 use crate::error::Problem;
 
 pub fn hash(value: &impl Hash) -> u64 {
@@ -35,6 +35,26 @@ impl Stamp {
             length: metadata.len(),
             modified: metadata.modified().ok()?,
         })
+    }
+}
+
+/// What a job gave.
+#[derive(Serialize, Deserialize)]
+pub struct Compiled {
+    /// With one image.
+    pub module: Module,
+    pub warnings: String,
+    /// The source and its headers.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl Compiled {
+    /// The names of its files.
+    pub fn outputs(&self) -> impl Iterator<Item = &String> {
+        self.module
+            .images
+            .iter()
+            .flat_map(|image| image.cubin.iter().chain([&image.file]))
     }
 }
 

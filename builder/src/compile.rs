@@ -8,15 +8,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 use std::{env, fs};
 
-use kernelbind_manifest::{Image, Module};
-use serde::{Deserialize, Serialize};
+use kernelbind_manifest::Image;
 
-use crate::cache::{self, Cache};
+use crate::cache::{self, Cache, Compiled};
 use crate::describe::Intermediates;
 use crate::error::Problem;
 use crate::nvcc::{Nvcc, has_flag};
+use crate::options::Source;
 use crate::unit::Unit;
-use crate::{Source, headers, ptx};
+use crate::{headers, ptx};
 
 /// All that the result depends on, but for nvcc and the content of the files.
 #[derive(Hash)]
@@ -26,25 +26,6 @@ pub struct Job<'a> {
     pub defines: &'a BTreeMap<String, String>,
     pub arch: &'a str,
     pub cubin: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Compiled {
-    /// With one image.
-    pub module: Module,
-    pub warnings: String,
-    /// The source and its headers.
-    pub inputs: Vec<PathBuf>,
-}
-
-impl Compiled {
-    /// The names of its files.
-    pub fn outputs(&self) -> impl Iterator<Item = &String> {
-        self.module
-            .images
-            .iter()
-            .flat_map(|image| image.cubin.iter().chain([&image.file]))
-    }
 }
 
 fn package() -> [Option<OsString>; 2] {

@@ -18,6 +18,7 @@ mod locate;
 mod lowered;
 mod merge;
 mod nvcc;
+mod options;
 mod output;
 mod ptx;
 mod set;
@@ -25,7 +26,6 @@ mod signature;
 mod types;
 mod unit;
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::{env, fs, process};
@@ -38,25 +38,15 @@ use crate::error::Problem;
 pub use crate::locate::find_nvcc;
 #[doc(hidden)]
 pub use crate::locate::install_folder;
+use crate::options::Options;
 
 /// A set of source files and the options to compile them with.
 ///
 /// A build script may compile several sets, each with options of its own.
 #[derive(Clone, Debug, Default)]
 pub struct Build {
-    sources: Vec<Source>,
-    flags: Vec<OsString>,
-    defines: BTreeMap<String, String>,
-    archs: Vec<String>,
-    cubins: Option<bool>,
+    options: Options,
     out_dir: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, Default, Hash)]
-struct Source {
-    path: PathBuf,
-    flags: Vec<OsString>,
-    instances: Vec<String>,
 }
 
 impl Build {
@@ -67,7 +57,7 @@ impl Build {
 
     /// Adds a source file. A relative path starts at the package's root.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
-        self.source(path.as_ref());
+        self.options.source(path.as_ref());
         self
     }
 
@@ -77,7 +67,8 @@ impl Build {
         // Outside quotes, nvcc takes a comma to start another folder.
         let has_comma = dir.as_encoded_bytes().contains(&b',');
         let quote = OsStr::new(if has_comma { "\"" } else { "" });
-        self.flags
+        self.options
+            .flags
             .extend(["-I".into(), OsString::from_iter([quote, dir, quote])]);
         self
     }
@@ -87,19 +78,19 @@ impl Build {
     /// The value reaches the source as it is, with no quoting needed.
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
         let value = value.into().unwrap_or("1");
-        self.defines.insert(name.into(), value.into());
+        self.options.defines.insert(name.into(), value.into());
         self
     }
 
     /// Passes one argument to nvcc, such as `--use_fast_math`.
     pub fn flag(&mut self, flag: &str) -> &mut Self {
-        self.flags.push(flag.into());
+        self.options.flags.push(flag.into());
         self
     }
 
     /// Adds a source file and an argument that nvcc gets for it alone, after those of the set.
     pub fn file_flag(&mut self, file: impl AsRef<Path>, flag: &str) -> &mut Self {
-        self.source(file.as_ref()).flags.push(flag.into());
+        self.options.source(file.as_ref()).flags.push(flag.into());
         self
     }
 
@@ -108,7 +99,7 @@ impl Build {
     /// A GPU runs the newest one that it supports. `KERNELBIND_ARCH`, a list separated by commas,
     /// replaces all that are added here.
     pub fn arch(&mut self, arch: &str) -> &mut Self {
-        self.archs.push(arch.into());
+        self.options.archs.push(arch.into());
         self
     }
 
@@ -116,7 +107,7 @@ impl Build {
     ///
     /// By default there is a cubin for each architecture that is named, and none for the default one.
     pub fn cubins(&mut self, cubins: bool) -> &mut Self {
-        self.cubins = Some(cubins);
+        self.options.cubins = Some(cubins);
         self
     }
 
@@ -124,7 +115,10 @@ impl Build {
     ///
     /// If the name is overloaded, add the parameter types: `ns::scale<float, 4>(float*, int)`.
     pub fn instantiate(&mut self, file: impl AsRef<Path>, instance: &str) -> &mut Self {
-        self.source(file.as_ref()).instances.push(instance.into());
+        self.options
+            .source(file.as_ref())
+            .instances
+            .push(instance.into());
         self
     }
 
@@ -148,7 +142,7 @@ impl Build {
     ///
     /// If nvcc is missing, a source cannot be read, or nvcc rejects a source or an option.
     pub fn try_compile(&self) -> Result<(), Error> {
-        self.check()?;
+        self.options.check()?;
         let out_dir = self
             .out_dir
             .clone()
@@ -167,7 +161,7 @@ impl Build {
                 Vec::new(),
             )
         } else {
-            set::compile(self, &folder, Audience::Cargo)
+            set::compile(&self.options, &folder, Audience::Cargo)
                 .inspect_err(|_| output::note_failure(&out_dir))?
         };
         Ok(output::add(&out_dir, manifest, files)?)
@@ -179,31 +173,7 @@ impl Build {
     /// `cargo kernelbind`, and is no part of the stable interface.
     #[doc(hidden)]
     pub fn inspect(&self, folder: &Path) -> Result<Manifest, Error> {
-        self.check()?;
-        Ok(set::compile(self, folder, Audience::Terminal)?.0)
-    }
-
-    fn check(&self) -> Result<(), Problem> {
-        if self.sources.is_empty() {
-            return Err(Problem::NoSources);
-        }
-        let includes = self.flags.windows(2).filter(|pair| pair[0] == "-I");
-        let mut folders = includes.map(|pair| Path::new(&pair[1]));
-        match folders.find(|dir| cfg!(unix) && dir.to_string_lossy().contains('\'')) {
-            Some(dir) => Err(Problem::Apostrophe(dir.into())),
-            None => Ok(()),
-        }
-    }
-
-    fn source(&mut self, path: &Path) -> &mut Source {
-        let known = self.sources.iter().position(|source| source.path == path);
-        let index = known.unwrap_or_else(|| {
-            self.sources.push(Source {
-                path: path.into(),
-                ..Source::default()
-            });
-            self.sources.len() - 1
-        });
-        &mut self.sources[index]
+        self.options.check()?;
+        Ok(set::compile(&self.options, folder, Audience::Terminal)?.0)
     }
 }

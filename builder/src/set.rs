@@ -1,4 +1,4 @@
-//! Compiles a whole [`Build`], taking what it can from the cache.
+//! Compiles a whole `Build`, taking what it can from the cache.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,30 +12,31 @@ use crate::compile::Job;
 use crate::error::{Error, Problem};
 use crate::merge::merge;
 use crate::nvcc::Nvcc;
-use crate::{Build, arch, jobs};
+use crate::options::Options;
+use crate::{arch, jobs};
 
 /// Returns the set's modules, and the names of the files in `folder` that belong to it.
 pub fn compile(
-    build: &Build,
+    options: &Options,
     folder: &Path,
     audience: Audience,
 ) -> Result<(Manifest, Vec<String>), Error> {
-    for source in &build.sources {
+    for source in &options.sources {
         audience.watch(&source.path);
         fs::File::open(&source.path).map_err(Problem::io("read", &source.path))?;
     }
     let nvcc = Nvcc::find(audience)?;
-    let mut archs = arch::named(&build.archs, &nvcc, audience)?;
-    let cubin = build.cubins.unwrap_or(!archs.is_empty());
+    let mut archs = arch::named(&options.archs, &nvcc, audience)?;
+    let cubin = options.cubins.unwrap_or(!archs.is_empty());
     if archs.is_empty() {
         archs.push(arch::PORTABLE.into());
     }
-    let jobs = build.sources.iter().flat_map(|source| {
-        let flags = move || [&build.flags[..], &source.flags].concat();
+    let jobs = options.sources.iter().flat_map(|source| {
+        let flags = move || [&options.flags[..], &source.flags].concat();
         archs.iter().map(move |arch| Job {
             source,
             flags: flags(),
-            defines: &build.defines,
+            defines: &options.defines,
             arch,
             cubin,
         })

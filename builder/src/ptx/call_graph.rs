@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use kernelbind_manifest::Access;
 
-use super::function::Summary;
-use super::link::{Callee, Linker, Symbol};
+use super::link::{Linker, Symbol};
 use super::origins::Origins;
 use super::stores::Stores;
+use super::summary::{Callee, Summary};
 use super::syntax::Program;
 
 /// Who leads to whom. The vertices are the functions, then the variables, whose initialisers may

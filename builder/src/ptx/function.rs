@@ -4,25 +4,13 @@ use std::collections::HashMap;
 
 use super::graph::{Graph, LoadOrStore, NUMBER, Node, Step};
 use super::lines::Line;
-use super::link::{Call, Linker, Symbol};
+use super::link::{Linker, Symbol};
 use super::opcode::{Class, Space};
+use super::summary::{Call, Summary};
 use super::syntax::{Function, Instruction, Operand, Statement, Variable};
 
 /// The largest mask that is taken to leave an offset: one within a page.
 const MASK: i64 = 0xfff;
-
-/// What a function does that the graph does not show.
-#[derive(Default)]
-pub struct Summary {
-    /// Indices into the linker's parcels.
-    pub params: Vec<usize>,
-    pub results: Vec<usize>,
-    pub calls: Vec<Call>,
-    /// The addresses that it uses, other than those known not to be in global memory.
-    pub dereferenced: Vec<Node>,
-    /// The module's variables that it names, each with this function's node for its address.
-    pub variables: Vec<(usize, Node)>,
-}
 
 #[derive(Clone, Copy)]
 enum Name {

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::function::Summary;
 use super::graph::{Graph, Node, Step};
-use super::lines::Line;
+use super::summary::{Call, Callee, Summary};
+
 use super::opcode::Space;
 use super::params::ParamVariable;
 use super::syntax::Program;
@@ -17,27 +17,6 @@ pub enum Symbol {
     Variable(usize),
     /// The address of a variable in shared memory.
     Private(Node),
-}
-
-#[derive(Clone, Copy)]
-pub enum Callee {
-    Function(usize),
-    /// Any function whose address is taken.
-    Indirect,
-    /// One of the driver's, which neither writes through its arguments nor keeps them.
-    Reader,
-    /// `free`, which uses no memory but its argument's.
-    Free,
-    /// One with no body here, which may do anything.
-    External,
-}
-
-pub struct Call {
-    pub callee: Callee,
-    /// Indices of parcels.
-    pub arguments: Vec<usize>,
-    pub results: Vec<usize>,
-    pub line: Option<Line>,
 }
 
 pub struct Linker<'a> {

@@ -23,6 +23,7 @@ mod origins;
 mod params;
 mod spills;
 mod stores;
+mod summary;
 mod syntax;
 mod tokens;
 
