@@ -41,7 +41,7 @@ impl Stamp {
 /// What a job gave.
 #[derive(Serialize, Deserialize)]
 pub struct Compiled {
-    /// With one image.
+    /// The source's module, with the image for the job's architecture alone.
     pub module: Module,
     pub warnings: String,
     /// The source and its headers.
@@ -67,7 +67,7 @@ struct Record<C> {
 
 pub struct Cache<'a> {
     folder: &'a Path,
-    /// Most headers are read by every job.
+    /// The hash of each file that has been read, since most headers are inputs of every job.
     hashes: Mutex<HashMap<PathBuf, (Stamp, u64)>>,
 }
 
@@ -100,7 +100,7 @@ impl<'a> Cache<'a> {
         let Some(state) = self.state(compiled) else {
             return Ok(());
         };
-        // nvcc may have read a file as it was before an edit.
+        // If an input was edited during the job, nvcc may have read the old text, so record nothing.
         let during = start..=SystemTime::now();
         let was_edited =
             |input: &PathBuf| Stamp::of(input).is_none_or(|stamp| during.contains(&stamp.modified));

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-/// Who is listening.
+/// Who reads the builder's output.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {
     Cargo,

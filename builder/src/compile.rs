@@ -18,7 +18,7 @@ use crate::options::Source;
 use crate::unit::Unit;
 use crate::{headers, ptx};
 
-/// All that the result depends on, but for nvcc and the content of the files.
+/// One compilation. Its fields, nvcc and the content of the input files determine the result.
 #[derive(Hash)]
 pub struct Job<'a> {
     pub source: &'a Source,

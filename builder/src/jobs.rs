@@ -44,7 +44,8 @@ pub fn map<T: Sync, R: Send + Sync>(
         }
     };
     thread::scope(|scope| {
-        // A process has one token from the start. Each further one is held until the work runs out.
+        // The first worker uses the process's own jobserver token. Each further worker gets a token
+        // from the jobserver, and holds it until no item is left.
         let first = scope.spawn(drain);
         scope.spawn(move || {
             let outcome = first.join();
@@ -62,7 +63,7 @@ pub fn map<T: Sync, R: Send + Sync>(
             });
             helper.request_token();
         }
-        // A token that comes now would lie unused until the last item is done.
+        // Stop asking for tokens: one that arrived now would be kept from cargo's other jobs for nothing.
         drop((helper, receiver));
     });
     results

@@ -16,7 +16,7 @@ use crate::error::Problem;
 struct Output {
     manifest: Manifest,
     files: HashSet<OsString>,
-    /// A set failed, so what it and later sets left last time may be wanted again.
+    /// Whether a set failed. Nothing is then removed, since the next run may reuse any cached file.
     failed: bool,
 }
 
@@ -30,7 +30,7 @@ pub fn add(out_dir: &Path, set: Manifest, files: Vec<String>) -> Result<(), Prob
     unsafe extern "C" {
         safe fn atexit(callback: extern "C" fn()) -> c_int;
     }
-    // Only when the script ends is it known that no further set wants a file.
+    // Stale files are removed at exit, because until then another set may still use them.
     static SWEEP: Once = Once::new();
     SWEEP.call_once(|| _ = atexit(sweep));
 

@@ -63,7 +63,7 @@ pub fn compile(
                 .into_iter()
                 .map(|input| input.into_os_string()),
         );
-        // Each architecture tends to give the same ones.
+        // Each architecture tends to give the same warnings, which are shown once.
         if warnings.insert(compiled.warnings.clone()) {
             audience.warn(&compiled.warnings);
         }

@@ -73,7 +73,8 @@ impl Unit {
             });
         }
         // nvcc splits a value at commas and hands it to a shell, so only plain ones go that way.
-        // Those include all that CUDA's own headers test, which are read before this file.
+        // The macros that CUDA's own headers test have plain values. They must be flags, because
+        // those headers are read before this file.
         if is_word(name) && is_word(value) {
             self.flags.push(format!("-D{name}={value}").into());
         } else {

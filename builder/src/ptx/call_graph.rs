@@ -10,8 +10,10 @@ use super::stores::Stores;
 use super::summary::{Callee, Summary};
 use super::syntax::Program;
 
-/// Who leads to whom. The vertices are the functions, then the variables, whose initialisers may
-/// point to others, and last the target of every indirect call.
+/// Which functions and variables each function can reach.
+///
+/// The vertices are the functions, then the variables (an initialiser may point to another variable),
+/// and last one vertex that stands for the target of every indirect call.
 pub struct CallGraph {
     next: Vec<Vec<usize>>,
     previous: Vec<Vec<usize>>,
@@ -122,7 +124,7 @@ impl CallGraph {
     }
 }
 
-/// For each vertex, whether it leads to one of `pending`.
+/// For each vertex, whether a path leads from it to a vertex in `pending`.
 fn leading_to(previous: &[Vec<usize>], mut pending: Vec<usize>) -> Vec<bool> {
     let mut leads = vec![false; previous.len()];
     while let Some(vertex) = pending.pop() {

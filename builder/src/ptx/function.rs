@@ -9,7 +9,7 @@ use super::opcode::{Class, Space};
 use super::summary::{Call, Summary};
 use super::syntax::{Function, Instruction, Operand, Statement, Variable};
 
-/// The largest mask that is taken to leave an offset: one within a page.
+/// The largest `and` mask whose result counts as a small offset, and no longer as an address.
 const MASK: i64 = 0xfff;
 
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ struct Body<'a, 'b> {
 }
 
 impl<'a> Body<'a, '_> {
-    /// Declares a parameter or a result. One that is passed in a register is not followed.
+    /// Declares a parameter or a result. If it is passed in a register, its value escapes.
     fn declare_param(&mut self, variable: &Variable<'a>) -> usize {
         let param_id = self.linker.add_param_variable();
         self.names.insert(variable.name, Name::Param(param_id));
@@ -129,7 +129,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// One node for all that the operand names, leaving out a constant that is added.
+    /// A node that is computed from every register in the operand. A constant offset is left out.
     fn base(&mut self, operand: &Operand<'a>) -> Node {
         match operand.names[..] {
             [] => NUMBER,
@@ -148,7 +148,7 @@ impl<'a> Body<'a, '_> {
     fn value(&mut self, operand: &Operand<'a>) -> Node {
         let base = self.base(operand);
         match operand.number {
-            // Null is a node with no definition: it is no address, but not a stray one either.
+            // Null is a node with no definition, so that `c ? p : nullptr` still counts as a pointer.
             Some(0) if operand.names.is_empty() => self.linker.null,
             Some(0) => base,
             _ if base == NUMBER => base,
@@ -161,7 +161,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// One node to define in order to define all that the operand names.
+    /// A node that every register in the operand is computed from, for use as an instruction's result.
     fn result(&mut self, operand: &Operand<'a>) -> Node {
         if let [name] = operand.names[..] {
             return self.node(name);
@@ -325,7 +325,9 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// Any other instruction that may use memory.
+    /// Adds an instruction that may use memory and is not a plain load or store.
+    ///
+    /// Its result may be anything, and its other operands escape, since an atomic can store them.
     fn other(&mut self, instruction: &Instruction<'a>) {
         let Instruction {
             opcode,
@@ -388,7 +390,7 @@ impl<'a> Body<'a, '_> {
         self.summary.calls.push(call);
     }
 
-    /// The parcel of this name, or one that stands for a register in a call's list.
+    /// The `.param` variable that a call names. If the call names a register, a variable is made for it.
     fn call_operand(&mut self, text: &'a str, is_result: bool) -> usize {
         let node = match self.name(text) {
             Name::Param(param_id) => return param_id,

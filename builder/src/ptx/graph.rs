@@ -3,7 +3,7 @@
 use super::lines::Line;
 use super::opcode::Space;
 
-/// A register, or eight bytes of a parameter or of private memory.
+/// A register, or eight bytes of a `.param` variable or of private (local or shared) memory.
 pub type Node = usize;
 
 /// Stands for every literal, and for an operand that is absent.
@@ -12,19 +12,20 @@ pub const NUMBER: Node = 0;
 /// How a value is computed from at most two others.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// An address that the launch supplies, or one that is of no concern to other launches.
+    /// An address that does not make a kernel opaque: a pointer parameter, the address of one of the
+    /// module's variables, or memory that belongs to this launch alone.
     Supplied,
     /// The address of a variable in local or shared memory.
     Private,
     /// The first source.
     Copy,
-    /// The first source or another value, where the analysis does not tell the two apart.
+    /// Perhaps the first source. The edge may not exist at run time, as when a load's index is unknown.
     MayCopy,
-    /// The first source as a generic address, which is not in global memory.
+    /// The first source, an address outside global memory, converted to a generic address.
     ToGeneric,
     /// The first source, made narrower or wider.
     Cast,
-    /// A part of the first source, or a whole that it is part of.
+    /// Some of the first source's bytes, or a wider value that contains the first source.
     Piece,
     /// The first source plus a constant.
     Offset(i64),
@@ -98,7 +99,7 @@ impl Graph {
         self.define(node, step, from, NUMBER);
     }
 
-    /// Says that `node` may hold anything.
+    /// Records that `node` may hold any number.
     pub fn clobber(&mut self, node: Node) {
         self.derive(node, Step::Compute, NUMBER);
     }

@@ -83,7 +83,7 @@ impl<'a> Linker<'a> {
         Some(symbol)
     }
 
-    /// `is_value` says that the caller has used the name as a register or an address.
+    /// What a call of `name` reaches. `is_value` says that the caller also uses `name` as a register.
     pub fn callee(&self, name: &str, is_value: bool) -> Callee {
         match (self.symbols.get(name), name) {
             (Some(&Symbol::Function(index)), _) => Callee::Function(index),

@@ -1,17 +1,39 @@
 //! Reads from PTX which kernels exist and what memory each of them touches.
 //!
-//! The module becomes one graph, with a node for each register and an edge from each value to
-//! those computed from it, whatever the order of the instructions (`function`). Calls add edges
-//! between functions (`link`), and so does memory that no other code can see (`spills`). Two
-//! searches, each linear in the size of the graph, then answer two questions.
+//! The one promise is that a pointer which a kernel writes through is never called read-only.
 //!
-//! Forwards from the pointers that a launch supplies (`origins`): is every address that is used
-//! one of those? If not, the kernel is *opaque*.
+//! # The graph
 //!
-//! Backwards from the stores (`stores`): which pointers can be the address of one? Those are
-//! *written*. A value is *unknown* if it escapes, into other memory or an instruction that is not
-//! listed in `opcode`, or if it reaches a store only as a number or along an edge that may not be
-//! real. What is left is *read-only*. So doubt always ends in *unknown*, never in *read-only*.
+//! The module becomes one data-flow graph (`graph`), with a node for each register and an edge from
+//! each value to the values computed from it. The order of instructions is ignored: a register that
+//! is assigned twice has both definitions at once. `function` adds each instruction's edges, `link`
+//! joins arguments to parameters, and `spills` joins stores to loads in local and shared memory.
+//!
+//! # The two searches
+//!
+//! `stores` searches backwards from each store's address. A pointer parameter that it reaches by
+//! pointer arithmetic alone is *written*. One that it reaches in any other way is *unknown*. The search
+//! also starts at each value that *escapes*, which means that it goes where the graph has no edge:
+//! into global memory, to a function with no body, or to an instruction that `opcode` does not list.
+//! A pointer reached from there is unknown too. Any other pointer is *read-only*.
+//!
+//! `origins` searches forwards from the pointers that a launch supplies. If a kernel uses an address
+//! that this search does not reach, the kernel is *opaque*.
+//!
+//! ```text
+//! ld.param.u64  %a, [p];      ld.param.u64  %b, [q];
+//! ld.global.u64 %i, [%a];     add.u64       %c, %b, %i;     st.global.u32 [%c], 1;
+//! ```
+//!
+//! Backwards from `%c` the search reaches `%b`, so `q` is written. It also reaches `%i`, and stops
+//! there, because a loaded value has no edge from the address that it was loaded from. So `p` is read-only.
+//!
+//! # Why read-only is safe to say
+//!
+//! For a kernel to write through a pointer, the pointer's bits must travel from the parameter to the
+//! address of a store. Each step of that way is either an edge of the graph or an escape, so the
+//! backward search finds the parameter. The search drops a path in only two cases, in which the bits
+//! that remain cannot locate the pointer's memory: see `Role::LowBits` and `Role::Offset` in `stores`.
 
 mod call_graph;
 mod function;
@@ -52,7 +74,7 @@ pub struct Effects<'a> {
     pub variables: Vec<VariableUse>,
 }
 
-/// What a kernel does through a parameter, were it a pointer.
+/// What a kernel does through a parameter, assuming that the parameter is a pointer.
 pub struct PointerUse<'a> {
     pub access: Access,
     /// The file and line of a store or an escape, then those of the calls that it was inlined into.

@@ -1,16 +1,20 @@
-//! Follows addresses forwards, to find which of them each value may be.
+//! Follows addresses forwards, to find which base address each value may be computed from.
+//!
+//! A *root* is the node where an address first appears: a pointer parameter or a variable's address.
 
 use super::graph::{AdjacencyLists, Definition, Graph, NUMBER, Node, Step};
 
-/// The addresses that a value may be computed from. It only ever moves down this list.
+/// The roots that a value may be computed from.
+///
+/// The search only ever replaces a value's `Base` by one further down this list, so it ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Base {
     None,
-    /// This address plus a constant.
+    /// This root plus a constant.
     At(Node, i64),
-    /// This address plus any offset.
+    /// This root plus any offset.
     Within(Node),
-    /// This address with some bits changed or lost.
+    /// This root with some bits changed or lost.
     Altered(Node),
     Several,
 }
@@ -60,11 +64,11 @@ pub enum Roots {
 
 pub struct Origins {
     pub bases: Vec<Base>,
-    /// Whether the value may also be something else: neither null nor at one of the addresses.
+    /// Whether the value may be something that is neither null nor a root plus an offset.
     pub maybe_not_pointer: Vec<bool>,
-    /// Whether it may be null in place of its address, or be computed from such a value.
+    /// Whether the value may be null instead of its root, or be computed from such a value.
     nullable: Vec<bool>,
-    /// Whether it may be a number less an address, which cancels that address in a sum.
+    /// Whether the value may be `n - root`. Adding that to the root gives `n`, which is no pointer.
     negated: Vec<bool>,
 }
 
@@ -98,7 +102,7 @@ impl Origins {
                 users.append_to(node, &mut pending);
             }
         }
-        // Only now is it known which side of each sum is the pointer.
+        // The flags come after the bases, because their rules ask which operand of a sum is the pointer.
         let mut spread = |flags: fn(&mut Self) -> &mut [bool],
                           rule: &dyn Fn(&Self, &Definition) -> bool| {
             pending.extend((0..definitions.len()).rev());
@@ -119,12 +123,12 @@ impl Origins {
         origins
     }
 
-    /// Whether the value is at one of the addresses whenever it is not null.
+    /// Whether the value is always null or a root plus an offset.
     pub fn is_pointer(&self, node: Node) -> bool {
         self.bases[node].is_some() && !self.maybe_not_pointer[node]
     }
 
-    /// Whether the two are the same address but for their offsets.
+    /// Whether both values are always the same root plus an offset, so that the root cancels in their difference.
     pub fn share_base(&self, [first, second]: [Node; 2]) -> bool {
         let base = self.bases[first].moved();
         matches!(base, Base::Within(_))

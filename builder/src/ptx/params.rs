@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::graph::{Graph, LoadOrStore, Node, Step, Use};
 use super::lines::Line;
 
-/// One `.param` variable. Each eight bytes are a node, which keeps a struct's members apart.
+/// One `.param` variable. Each slot of eight bytes is a node, which keeps a struct's members apart.
 #[derive(Default)]
 pub struct ParamVariable {
     slots: BTreeMap<i64, Node>,
-    /// Where its address is taken, if it is.
+    /// `Some` if its address is taken, with the line where that happens if the line is known.
     pub address_taken: Option<Option<Line>>,
 }
 
@@ -52,14 +52,14 @@ impl ParamVariable {
         Some((self.slot(graph, offset >> 3), step))
     }
 
-    /// Says that code which is out of sight may read it.
+    /// Records that code which the analysis cannot follow may read the variable.
     pub fn escape(&self, graph: &mut Graph, line: Option<Line>) {
         graph
             .escaped
             .extend(self.slots.values().map(|&node| -> Use { (node, line) }));
     }
 
-    /// Says that code which is out of sight may fill it.
+    /// Records that code which the analysis cannot follow may put any value in the variable.
     pub fn clobber(&self, graph: &mut Graph) {
         self.slots.values().for_each(|&node| graph.clobber(node));
     }

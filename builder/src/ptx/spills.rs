@@ -1,20 +1,24 @@
 //! Follows values through local and shared memory.
 //!
-//! A variable there is *contained* if every use of its address is in sight. Each eight bytes of it
-//! are then a node like any register. What is stored in any other memory escapes, and what is
-//! loaded from there may be anything.
+//! If the analysis sees every use of such a variable's address, it also sees every load and store of
+//! the variable. Each eight bytes of the variable are then a node like any register. Otherwise the
+//! variable *escapes* and is treated like global memory: a value that is stored there escapes, and a
+//! value that is loaded from there may be anything.
 
 use std::collections::HashMap;
 
 use super::graph::{Graph, LoadOrStore, NUMBER, Node, Step};
 use super::origins::{Base, Origins, Roots};
 
-/// Replaces the graph's loads and stores. Several kernels may use the variables in `common`.
+/// Replaces the graph's loads and stores by edges.
+///
+/// Several kernels may use the variables in `module_shared`, so a load there need not see a given store.
 pub fn resolve(graph: &mut Graph, module_shared: &[Node]) {
     let (loads, stores) = (
         std::mem::take(&mut graph.loads),
         std::mem::take(&mut graph.stores),
     );
+    // To find which variable each address is in, first assume that a load may give any number.
     let known = graph.definitions.len();
     for load in &loads {
         graph.clobber(load.value);
@@ -69,7 +73,8 @@ pub fn resolve(graph: &mut Graph, module_shared: &[Node]) {
     }
 }
 
-/// For the address of each private variable, whether it is used out of sight.
+/// For the root of each private variable, whether the variable may be accessed in a way that is not
+/// one of `loads` and `stores`, or by one of them whose address is not certain to be in it.
 fn escaping_variables(
     graph: &Graph,
     origins: &Origins,

@@ -10,11 +10,13 @@ use super::origins::Origins;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     None,
-    /// Only its low bits do, and those are no way to reach the memory that it points to.
+    /// Only the value's low bits matter, as in `q[p & 15] = 1`. They cannot locate `p`'s memory.
     LowBits,
-    /// Only its distance from its base does, since the base is taken off again.
+    /// Only the value's distance from its base matters, as in `q[(p + i) - p] = 1`.
     Offset,
+    /// The value escapes, or reaches a store's address other than by pointer arithmetic.
     Unknown,
+    /// The value is a store's address, apart from an offset.
     Address,
 }
 
@@ -53,7 +55,7 @@ impl Stores {
         Self(roles)
     }
 
-    /// What is done through the node, were it a pointer, and where.
+    /// What is done through `node`, assuming that it is a pointer, and on which line.
     pub fn access_through(&self, node: Node) -> (Access, Option<Line>) {
         match self.0[node] {
             (Role::None | Role::LowBits | Role::Offset, _) => (Access::ReadOnly, None),
@@ -63,7 +65,7 @@ impl Stores {
     }
 }
 
-/// The roles of the sources of a value whose own is `role`.
+/// The roles of a definition's two sources, given that the value which it defines has `role`.
 fn passed_back(definition: &Definition, role: Role, origins: &Origins) -> [Role; 2] {
     let as_number = role.min(Role::Unknown);
     // The base cancels out, but the numbers that were added to it still count.

@@ -6,7 +6,7 @@ use super::lines::Line;
 /// What a function does that the graph does not show.
 #[derive(Default)]
 pub struct Summary {
-    /// Indices into the linker's parcels.
+    /// Indices into the linker's `param_variables`, as are `results`.
     pub params: Vec<usize>,
     pub results: Vec<usize>,
     pub calls: Vec<Call>,
@@ -21,17 +21,17 @@ pub enum Callee {
     Function(usize),
     /// Any function whose address is taken.
     Indirect,
-    /// One of the driver's, which neither writes through its arguments nor keeps them.
+    /// A function of the driver's, such as `vprintf`, which neither writes through its arguments nor keeps them.
     Reader,
     /// `free`, which uses no memory but its argument's.
     Free,
-    /// One with no body here, which may do anything.
+    /// A function with no body in this module, which may do anything.
     External,
 }
 
 pub struct Call {
     pub callee: Callee,
-    /// Indices of parcels.
+    /// Indices into the linker's `param_variables`, as are `results`.
     pub arguments: Vec<usize>,
     pub results: Vec<usize>,
     pub line: Option<Line>,
