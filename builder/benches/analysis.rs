@@ -40,12 +40,13 @@ fn module(kernels: usize, steps: usize) -> String {
 
 fn seconds(text: &str) -> f64 {
     let start = Instant::now();
-    let analysis = ptx::Program::parse(text).analyse(|_, _| true, |_| ptx::Writers::HostAndKernels);
+    let analysis =
+        ptx::Program::parse(text).analyse(|_, _| vec![0], |_| ptx::Writers::HostAndKernels);
     let seconds = start.elapsed().as_secs_f64();
     assert!(!analysis.kernels.is_empty());
     for kernel in &analysis.kernels {
         assert_eq!(
-            [kernel.params[0].access, kernel.params[1].access],
+            [kernel.params[0].access(), kernel.params[1].access()],
             [Access::ReadOnly, Access::Written]
         );
         assert!(!kernel.opaque && kernel.variables[0].written);

@@ -13,10 +13,20 @@ use kernelbind_manifest::Image;
 use crate::cache::{self, Cache, Compiled};
 use crate::describe::Intermediates;
 use crate::error::Problem;
-use crate::nvcc::{Nvcc, has_flag};
+use crate::nvcc::{Nvcc, find_flag, has_flag};
 use crate::options::Source;
 use crate::unit::Unit;
 use crate::{headers, ptx};
+
+const DEBUG: [&str; 2] = ["-G", "--device-debug"];
+const ARCHITECTURE: [&str; 6] = [
+    "-arch",
+    "--gpu-architecture",
+    "-gencode",
+    "--generate-code",
+    "-code",
+    "--gpu-code",
+];
 
 /// One compilation. Its fields, nvcc and the content of the input files determine the result.
 #[derive(Hash)]
@@ -80,56 +90,49 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn compile(&self, folder: &Path) -> Result<Compiled, Problem> {
-        let wants_lines = has_flag(
-            &self.job.flags,
-            &["-lineinfo", "--generate-line-info", "-G", "--device-debug"],
-        );
-        // `-fatbin --keep` leaves the host stubs and the lowered source beside the PTX; `-ptx` does not.
-        let mut command = self.front_end("unit", "")?;
-        command
-            .args(["-fatbin", "--keep", "--keep-dir"])
-            .arg(self.scratch);
+        let (job, name) = (self.job, &self.name);
+        let is_debug = has_flag(&job.flags, &DEBUG);
+        let wants_lines = is_debug || has_flag(&job.flags, &["-lineinfo", "--generate-line-info"]);
+        let mut command = self.nvcc.command(&job.flags);
         command.args((!wants_lines).then_some("-lineinfo"));
-        let report = self.nvcc.run(&mut command)?;
-        if !report.succeeded && report.output.contains("Unsupported gpu architecture") {
-            return Err(self.nvcc.unknown_arch(self.job.arch));
-        }
-        let mut warnings = report.into_output(&self.name)?;
+        let mut warnings = self.compile_unit("unit", command)?;
+        let ptx = self.read_without_id("unit", "ptx")?;
 
         let marked = headers::marked(&self.read("unit.cpp1.ii")?).into_iter();
         let mut inputs: Vec<_> = marked
             .filter(|file| !file.starts_with(self.scratch) && file.is_file())
             .collect();
-        if !inputs.contains(&self.job.source.path) {
-            inputs.push(self.job.source.path.clone());
+        if !inputs.contains(&job.source.path) {
+            inputs.push(job.source.path.clone());
         }
-        let module_id = self.read("unit.module_id")?;
-        let read = |name| {
-            self.read(name)
-                .map(|text| without_id(&text, module_id.trim()))
-        };
+
+        // A debug build keeps its pointers in memory, where the analysis loses them. What a kernel
+        // reads and writes follows from its source, so an optimised build of that source is judged.
+        let (mut stem, mut optimised) = ("unit", None);
+        if is_debug {
+            let mut command = self.nvcc.command_without(&job.flags, &DEBUG);
+            command.args(["-lineinfo", "-D__CUDACC_DEBUG__", "-w"]);
+            stem = "optimised";
+            self.compile_unit(stem, command)?;
+            optimised = Some(self.read_without_id(stem, "ptx")?);
+        }
         let intermediates = Intermediates {
-            ptx: &read("unit.ptx")?,
-            stubs: &read("unit.cudafe1.stub.c")?,
-            lowered: &read("unit.cudafe1.gpu")?,
+            file: name,
+            arch: job.arch,
+            ptx: optimised.as_ref().unwrap_or(&ptx),
+            stubs: &self.read_without_id(stem, "cudafe1.stub.c")?,
+            lowered: &self.read_without_id(stem, "cudafe1.gpu")?,
             inputs: &inputs,
         };
-        let mut module = intermediates.describe(
-            &self.name,
-            self.job.arch,
-            &self.job.source.instances,
-            |probe| self.probe(probe),
-        )?;
+        let mut module =
+            intermediates.describe(&job.source.instances, |probe| self.probe(stem, probe))?;
 
-        let is_debug = intermediates
-            .ptx
-            .lines()
-            .find(|line| line.starts_with(".target"))
-            .is_some_and(|line| line.contains("debug"));
-        let ptx = if wants_lines || is_debug {
-            intermediates.ptx.into()
+        // `-G` may also have come from an options file.
+        let target = ptx.lines().find(|line| line.starts_with(".target"));
+        let ptx = if wants_lines || target.is_some_and(|line| line.contains("debug")) {
+            ptx
         } else {
-            ptx::without_lines(intermediates.ptx)
+            ptx::without_lines(&ptx)
         };
         module.images.push(self.image(ptx, folder, &mut warnings)?);
         Ok(Compiled {
@@ -137,6 +140,30 @@ impl Run<'_> {
             warnings,
             inputs,
         })
+    }
+
+    /// Compiles the unit to PTX, leaves nvcc's intermediate files under `stem`, and returns the warnings.
+    fn compile_unit(&self, stem: &str, mut command: Command) -> Result<String, Problem> {
+        let input = self.write(&format!("{stem}.cu"), self.unit.text.as_bytes())?;
+        command.args(&self.unit.flags);
+        self.add_files(&mut command, &input);
+        // `-fatbin --keep` leaves the host stubs and the lowered source beside the PTX; `-ptx` does not.
+        command
+            .args(["-fatbin", "--keep", "--keep-dir"])
+            .arg(self.scratch);
+        let report = self.nvcc.run(&mut command)?;
+
+        // With a second architecture, nvcc gives its intermediate files other names, or refuses.
+        if !self.scratch.join(format!("{stem}.cpp1.ii")).exists()
+            && (report.succeeded || report.output.contains("nvcc fatal"))
+            && let Some(flag) = find_flag(&self.job.flags, &ARCHITECTURE)
+        {
+            return Err(Problem::ArchFlag(flag));
+        }
+        if !report.succeeded && report.output.contains("Unsupported gpu architecture") {
+            return Err(self.nvcc.unknown_arch(self.job.arch));
+        }
+        report.into_output(&self.name)
     }
 
     fn image(&self, ptx: String, folder: &Path, warnings: &mut String) -> Result<Image, Problem> {
@@ -171,35 +198,35 @@ impl Run<'_> {
         })
     }
 
-    /// A command that compiles the unit, with `appendix` at its end, no further than PTX.
-    fn front_end(&self, stem: &str, appendix: &str) -> Result<Command, Problem> {
-        let input = self.write(
-            &format!("{stem}.cu"),
-            [&self.unit.text, appendix].concat().as_bytes(),
-        )?;
+    /// Adds the job's virtual architecture, `input`, and an output beside it.
+    fn add_files(&self, command: &mut Command, input: &Path) {
         let arch = self.job.arch.replace("sm_", "compute_");
-        let mut command = self.nvcc.command(&self.job.flags);
-        command.args(&self.unit.flags);
+        command.arg(format!("-gencode=arch={arch},code={arch}"));
         command
-            .arg(format!("-gencode=arch={arch},code={arch}"))
-            .arg(input);
-        command
+            .arg(input)
             .arg("-o")
-            .arg(self.scratch.join(format!("{stem}.out")));
-        Ok(command)
+            .arg(input.with_extension("out"));
     }
 
-    /// Returns what the front end says of the unit with `probe` appended.
-    fn probe(&self, probe: &str) -> Result<String, Problem> {
-        let mut command = self.front_end("probe", probe)?;
-        command.args([
-            "-ptx",
-            "-fdevice-syntax-only",
-            "-w",
-            "-Xcudafe",
-            "--error_limit=100000",
-        ]);
+    /// Returns what the front end says of the preprocessed unit with `probe` appended.
+    fn probe(&self, stem: &str, probe: &str) -> Result<String, Problem> {
+        let path = self.scratch.join(format!("{stem}.cpp1.ii"));
+        let mut text = fs::read(&path).map_err(Problem::io("read", &path))?;
+        text.extend(probe.as_bytes());
+        // nvcc takes a `.cup` file to be preprocessed already.
+        let input = self.write("probe.cup", &text)?;
+        let mut command = self.nvcc.command(&self.job.flags);
+        self.add_files(&mut command, &input);
+        command.args(["-ptx", "-w", "-Xcudafe", "--error_limit=1000000"]);
         Ok(self.nvcc.run(&mut command)?.output)
+    }
+
+    fn read_without_id(&self, stem: &str, extension: &str) -> Result<String, Problem> {
+        let id = self.read(&format!("{stem}.module_id"))?;
+        Ok(without_id(
+            &self.read(&format!("{stem}.{extension}"))?,
+            id.trim(),
+        ))
     }
 
     fn read(&self, name: &str) -> Result<String, Problem> {
@@ -221,9 +248,11 @@ impl Run<'_> {
 /// That name varies from run to run, while a kernel must have one symbol in all of its images.
 fn without_id(text: &str, id: &str) -> String {
     let mangled = |name: &str| format!("{}{name}", name.len());
-    text.replace(
-        &mangled(&format!("_GLOBAL__N_{id}")),
-        &mangled("_GLOBAL__N_1"),
-    )
-    .replace(&mangled(&format!("_INTERNAL{id}")), &mangled("_INTERNAL"))
+    // `-rdc` puts this before each such symbol.
+    text.replace(&format!("__nv_static_{}_{id}_", id.len()), "")
+        .replace(
+            &mangled(&format!("_GLOBAL__N_{id}")),
+            &mangled("_GLOBAL__N_1"),
+        )
+        .replace(&mangled(&format!("_INTERNAL{id}")), &mangled("_INTERNAL"))
 }

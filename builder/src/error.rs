@@ -36,6 +36,11 @@ pub(crate) enum Problem {
          give a relative path without one, or rename the folder"
     )]
     Apostrophe(PathBuf),
+    #[error(
+        "nvcc's `{0}` is among the flags, or in NVCC_APPEND_FLAGS or NVCC_PREPEND_FLAGS; remove it, and \
+         choose architectures with `.arch(\"sm_90\")` or KERNELBIND_ARCH"
+    )]
+    ArchFlag(&'static str),
     #[error("nvcc failed on {subject}:\n{output}{hint}")]
     Nvcc {
         subject: String,
@@ -49,6 +54,11 @@ pub(crate) enum Problem {
     Define { name: String, value: String },
     #[error("`{instance}` in {file} is not a kernel; `.instantiate` takes a `__global__` function")]
     NotAKernel { instance: String, file: String },
+    #[error(
+        "{file} uses `{symbol}`, which it does not define. Each file is a module of its own, and device \
+         code is not linked across files; define it in a header, or `#include` the file that does"
+    )]
+    Undefined { symbol: String, file: String },
     #[error("cannot share jobs with cargo: {0}")]
     Jobs(io::Error),
     #[error("cannot {action} {path}: {cause}")]
@@ -64,8 +74,8 @@ pub(crate) enum Problem {
     NoSignature { entry: String, file: String },
     #[error(
         "nvcc could not describe parameter types such as `{first}`, so declarations cannot be \
-         checked; if a source defines a macro with the name of something in <type_traits>, \
-         `#undef` it at the end. nvcc said:\n{output}"
+         checked; unless the source has names of its own that start with `kernelbind_`, please \
+         report this with the output of `nvcc --version`. nvcc said:\n{output}"
     )]
     Probe { first: String, output: String },
     #[error(

@@ -23,6 +23,7 @@ mod output;
 mod ptx;
 mod set;
 mod signature;
+mod source_lines;
 mod types;
 mod unit;
 
@@ -119,6 +120,21 @@ impl Build {
             .source(file.as_ref())
             .instances
             .push(instance.into());
+        self
+    }
+
+    /// Chooses whether the warnings about this set's declarations are errors.
+    ///
+    /// `#[kernel]` warns of what is probably a mistake, such as parameters or fields in another order
+    /// than the C++ has, or a kernel whose body is compiled out.
+    pub fn strict(&mut self, strict: bool) -> &mut Self {
+        self.options.strict = strict;
+        self
+    }
+
+    /// Names the set, so that `#[build = "name"]` can choose it when another set has the same file.
+    pub fn name(&mut self, name: &str) -> &mut Self {
+        self.options.name = Some(name.into());
         self
     }
 

@@ -109,6 +109,20 @@ impl Nvcc {
         command
     }
 
+    /// A command that has none of the options `unwanted`, from `flags` or from the environment.
+    pub fn command_without(&self, flags: &[OsString], unwanted: &[&str]) -> Command {
+        let mut flags = flags.to_vec();
+        flags.retain(|flag| !unwanted.iter().any(|name| flag == name));
+        let mut command = self.command(&flags);
+        for name in FLAGS {
+            if let Ok(setting) = env::var(name) {
+                let words = setting.split(' ').filter(|word| !unwanted.contains(word));
+                command.env(name, words.collect::<Vec<_>>().join(" "));
+            }
+        }
+        command
+    }
+
     pub fn run(&self, command: &mut Command) -> Result<Report, Problem> {
         let result = command.output().map_err(Problem::io("run", &self.path))?;
         let output = String::from_utf8_lossy(&[result.stdout, result.stderr].concat()).into_owned();
@@ -139,13 +153,18 @@ impl Nvcc {
     }
 }
 
-/// Whether nvcc will get one of the options `names`, among `flags` or from its environment.
-pub fn has_flag(flags: &[OsString], names: &[&str]) -> bool {
+/// The first of the options `names` that nvcc will get, among `flags` or from its environment.
+pub fn find_flag(flags: &[OsString], names: &[&'static str]) -> Option<&'static str> {
     let settings = FLAGS.iter().filter_map(env::var_os);
-    settings.chain(flags.iter().cloned()).any(|text| {
+    settings.chain(flags.iter().cloned()).find_map(|text| {
         let text = text.to_string_lossy();
-        text.split([' ', '=']).any(|word| names.contains(&word))
+        let mut words = text.split([' ', '=']);
+        words.find_map(|word| names.iter().copied().find(|name| *name == word))
     })
+}
+
+pub fn has_flag(flags: &[OsString], names: &[&'static str]) -> bool {
+    find_flag(flags, names).is_some()
 }
 
 impl Report {

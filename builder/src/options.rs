@@ -13,6 +13,8 @@ pub struct Options {
     pub defines: BTreeMap<String, String>,
     pub archs: Vec<String>,
     pub cubins: Option<bool>,
+    pub strict: bool,
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Hash)]

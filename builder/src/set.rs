@@ -69,7 +69,11 @@ pub fn compile(
         }
         match modules.last_mut().filter(|_| index % archs.len() > 0) {
             Some(module) => merge(module, compiled.module)?,
-            None => modules.push(compiled.module),
+            None => modules.push(Module {
+                build: options.name.clone(),
+                strict: options.strict,
+                ..compiled.module
+            }),
         }
     }
     inputs

@@ -10,7 +10,10 @@ use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     pub name: String,
+    /// The type of each parameter, as a person would write it.
     pub params: Vec<String>,
+    /// The same types as nvcc writes them, which compiles after [`typedefs`].
+    pub cpp_params: Vec<String>,
 }
 
 /// The signatures in a stub file, by the kernel's symbol in the PTX.
@@ -20,18 +23,25 @@ impl Stubs {
     pub fn parse<'a>(text: &str, symbols: impl Iterator<Item = &'a str>) -> Self {
         let symbols: HashSet<&str> = symbols.collect();
         let is_end = |c: char| !(c.is_alphanumeric() || c == '_' || c == '$');
-        let stubs: HashSet<&str> = text
+        // Each stub is first mentioned by its prototype.
+        let mut stubs = HashMap::new();
+        for rest in text
             .split("__device_stub_")
-            .skip(1)
-            .filter_map(|rest| rest.split(is_end).next())
-            .filter(|stub| stub.starts_with("_Z"))
-            .collect();
+            .filter(|rest| rest.starts_with("_Z"))
+        {
+            let (stub, list) = rest.split_at(rest.find(is_end).unwrap_or(rest.len()));
+            stubs.entry(stub).or_insert(list);
+        }
 
         let mut signatures = HashMap::new();
-        for stub in stubs {
+        for (stub, list) in stubs {
             let Some(mut signature) = demangle(stub) else {
                 continue;
             };
+            signature.cpp_params = stub_params(list);
+            signature
+                .cpp_params
+                .resize(signature.params.len(), String::new());
             if symbols.contains(stub) {
                 signatures.insert(stub.into(), signature);
             } else {
@@ -48,11 +58,50 @@ impl Stubs {
     }
 }
 
-/// The variables that the stubs register, which are those that the host can look up.
-pub fn registered_variables(stubs: &str) -> HashSet<&str> {
+/// Reads `(struct Job&, float (*)[4], int);`. A stub takes a struct by reference where its kernel
+/// takes the value, and a pointer where its kernel takes a reference.
+fn stub_params(list: &str) -> Vec<String> {
+    let (mut params, mut start, mut depth) = (Vec::new(), 1, 0);
+    for (at, mark) in list.match_indices(['(', ')', ',']) {
+        if depth == 1 && mark != "(" {
+            params.push(outside_stubs(list[start..at].trim().trim_end_matches('&')));
+            start = at + 1;
+        }
+        match mark {
+            "(" => depth += 1,
+            ")" if depth <= 1 => break,
+            ")" => depth -= 1,
+            _ => {}
+        }
+    }
+    params
+}
+
+/// The declarations of the names that the stubs use for types in namespaces and for templates' instances.
+pub fn typedefs(stubs: &str) -> String {
+    let lines = stubs.split_inclusive('\n');
+    outside_stubs(
+        &lines
+            .filter(|line| line.starts_with("typedef "))
+            .collect::<String>(),
+    )
+}
+
+/// Removes the macro that names the unnamed namespace, which only the host's compilation defines.
+fn outside_stubs(cpp: &str) -> String {
+    cpp.replace("_NV_ANON_NAMESPACE::", "")
+}
+
+/// The variables that the stubs register, which are those that the host can look up: for each symbol,
+/// C++ that names the variable's type.
+pub fn registered_variables(stubs: &str) -> HashMap<&str, String> {
     let uses = stubs.split("__shadow_var(").skip(1);
-    uses.filter_map(|rest| Some(rest.split_once(',')?.0.trim()))
-        .collect()
+    let variables = uses.filter_map(|rest| {
+        let (symbol, rest) = rest.split_once(',')?;
+        let name = rest.split("), ").next()?;
+        Some((symbol.trim(), format!("decltype({})", outside_stubs(name))))
+    });
+    variables.collect()
 }
 
 /// The C++ name of a symbol or a mangled type, less the namespaces that have no name.
@@ -65,6 +114,14 @@ pub fn readable(mangled: &str) -> Option<String> {
         text.replace("(anonymous namespace)::", "")
             .replace("_INTERNAL::", ""),
     )
+}
+
+/// Whether `symbol` is that of a template's instance for a lambda or an unnamed type.
+///
+/// No declaration can name such a kernel, and nvcc gives its stub another name than its symbol.
+pub fn has_no_name(symbol: &str) -> bool {
+    // The demangler writes these as `{lambda(int)#1}` and `{unnamed type#1}`, if it can read them at all.
+    symbol.starts_with("_Z") && readable(symbol).is_none_or(|name| name.contains('{'))
 }
 
 fn demangle(mangled: &str) -> Option<Signature> {
@@ -84,6 +141,7 @@ fn demangle(mangled: &str) -> Option<Signature> {
                     return Some(Signature {
                         name: list[..at].into(),
                         params,
+                        cpp_params: Vec::new(),
                     });
                 }
                 end = at;

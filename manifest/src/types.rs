@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 /// A parameter's C++ type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
-    /// Passed by value.
+    /// Passed by value. A pointer to a function is such a value: `void` behind one pointer.
     Value(Layout),
-    /// A pointer to `const` elements.
+    /// A pointer or a reference to `const` elements.
     ConstPointer(Layout),
-    /// A pointer to other elements.
+    /// A pointer or a reference to other elements.
     Pointer(Layout),
 }
 
@@ -18,6 +18,14 @@ impl Type {
     pub fn layout(self) -> Layout {
         let (Self::Value(layout) | Self::ConstPointer(layout) | Self::Pointer(layout)) = self;
         layout
+    }
+
+    /// The size in bytes of the value, or of the pointer itself.
+    pub fn size(self) -> usize {
+        match self {
+            Self::Value(layout) if layout.indirection == 0 => layout.size,
+            _ => 8,
+        }
     }
 }
 
@@ -61,7 +69,7 @@ pub enum Kind {
     Empty,
     /// `void` or an incomplete type, which has no size.
     Void,
-    /// A type that Rust has no match for, such as a reference or a class with virtual functions.
+    /// A type that Rust has no match for, such as a pointer to a member.
     Unsupported,
 }
 

@@ -20,6 +20,7 @@ pub struct CallGraph {
     /// The variables that each vertex names, and what it does to them.
     uses: Vec<Vec<(usize, Access)>>,
     opaque: Vec<bool>,
+    dynamic_shared: Vec<bool>,
 }
 
 impl CallGraph {
@@ -72,12 +73,19 @@ impl CallGraph {
             targets.iter().for_each(|&to| previous[to].push(from));
         }
         let opaque = leading_to(&previous, opaque);
+        let users = (0..summaries.len()).filter(|&index| summaries[index].dynamic_shared);
+        let dynamic_shared = leading_to(&previous, users.collect());
         Self {
             next,
             previous,
             uses,
             opaque,
+            dynamic_shared,
         }
+    }
+
+    pub fn uses_dynamic_shared(&self, function: usize) -> bool {
+        self.dynamic_shared[function]
     }
 
     pub fn is_opaque(&self, function: usize) -> bool {

@@ -32,6 +32,11 @@ pub fn add<'a>(function: &Function<'a>, graph: &mut Graph, linker: &mut Linker<'
         .iter()
         .map(|param| body.declare_param(param))
         .collect();
+    if function.is_kernel {
+        for &param_id in &body.summary.params {
+            body.linker.param_variables[param_id].is_kernel_param = true;
+        }
+    }
     body.summary.results = function
         .results
         .iter()
@@ -78,7 +83,10 @@ impl<'a> Body<'a, '_> {
         let name = match variable.space {
             Space::Param => Name::Param(self.linker.add_param_variable()),
             Space::Register => Name::Node(self.graph.node()),
-            Space::Shared if variable.is_extern => Name::Node(self.linker.dynamic_shared),
+            Space::Shared if variable.is_extern => {
+                self.summary.dynamic_shared = true;
+                Name::Node(self.linker.dynamic_shared)
+            }
             space => Name::Node(self.graph.address(space)),
         };
         self.hidden
@@ -103,7 +111,10 @@ impl<'a> Body<'a, '_> {
             return self.name(vector);
         }
         let node = match self.linker.mention(text) {
-            Some(Symbol::Private(node)) => node,
+            Some(Symbol::Private(node)) => {
+                self.summary.dynamic_shared |= node == self.linker.dynamic_shared;
+                node
+            }
             Some(Symbol::Variable(index)) => {
                 let node = self.graph.address(Space::Global);
                 self.summary.variables.push((index, node));
@@ -123,8 +134,7 @@ impl<'a> Body<'a, '_> {
         match self.name(text) {
             Name::Node(node) => node,
             Name::Param(param_id) => {
-                self.linker.param_variables[param_id].address_taken = Some(self.line);
-                self.graph.address(Space::Param)
+                self.linker.param_variables[param_id].take_address(self.graph, self.line)
             }
         }
     }
@@ -190,6 +200,7 @@ impl<'a> Body<'a, '_> {
                 | Class::Read
                 | Class::Write
                 | Class::Copy
+                | Class::TensorCopy
                 | Class::Handle
                 | Class::Unknown,
                 _,
@@ -336,10 +347,19 @@ impl<'a> Body<'a, '_> {
         } = instruction;
         let mut addresses = 0;
         for (index, operand) in operands.iter().enumerate() {
+            // A tensor copy names its destination and then its source. The global one is the tensor map.
+            if matches!(opcode.class, Class::TensorCopy)
+                && operand.is_address()
+                && opcode.spaces.get(addresses) == Some(&Space::Global)
+            {
+                self.tensor_map(operand, addresses == 0);
+                addresses += 1;
+                continue;
+            }
             let node = self.base(operand);
             let is_known = matches!(
                 opcode.class,
-                Class::Read | Class::Write | Class::Copy | Class::Handle
+                Class::Read | Class::Write | Class::Copy | Class::TensorCopy | Class::Handle
             );
             if operand.is_address() {
                 self.graph.other_addresses.push(node);
@@ -362,6 +382,26 @@ impl<'a> Body<'a, '_> {
         }
         if let Class::Handle = opcode.class {
             self.summary.dereferenced.push(NUMBER);
+        }
+    }
+
+    /// Adds a copy through `[map, {coordinates}]`.
+    ///
+    /// A tensor map counts as a struct that starts with a pointer to its tensor. So a map in a kernel's
+    /// parameter gets a verdict like any pointer field, and a map in global memory makes the kernel opaque.
+    fn tensor_map(&mut self, operand: &Operand<'a>, is_written: bool) {
+        let map = self.node(operand.names.first().copied().unwrap_or_default());
+        let tensor = self.graph.node();
+        self.graph.loads.push(LoadOrStore {
+            address: map,
+            offset: operand.number,
+            width: 8,
+            value: tensor,
+            line: self.line,
+        });
+        self.summary.dereferenced.extend([map, tensor]);
+        if is_written {
+            self.graph.written.push((tensor, self.line));
         }
     }
 

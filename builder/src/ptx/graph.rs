@@ -21,6 +21,10 @@ pub enum Step {
     Copy,
     /// Perhaps the first source. The edge may not exist at run time, as when a load's index is unknown.
     MayCopy,
+    /// Eight bytes that are loaded at an unknown index from the memory that the first source stands for.
+    Element,
+    /// Fewer than eight bytes that are loaded in that way.
+    NarrowElement,
     /// The first source, an address outside global memory, converted to a generic address.
     ToGeneric,
     /// The first source, made narrower or wider.

@@ -43,7 +43,9 @@ pub enum Class {
     Write,
     /// Writes through the first address and reads through the others.
     Copy,
-    /// Reaches global memory through a texture, a surface or a tensor map, which it only reads.
+    /// Copies between shared memory and the global memory that a tensor map describes.
+    TensorCopy,
+    /// Reaches global memory through a texture or a surface.
     Handle,
     Call,
     /// Writes no memory, and its result holds no part of its operands.
@@ -149,7 +151,7 @@ fn class(words: &[&str], space: Space) -> Class {
         "wmma" if has("store") => Class::Write,
         "multimem" if has("st") || has("red") => Class::Write,
         "cp" if has("prefetch") => Class::Inert,
-        "cp" if has("tensor") => Class::Handle,
+        "cp" if has("tensor") => Class::TensorCopy,
         "cp" if has("async") => Class::Copy,
         "tensormap" => Class::Copy,
         "tex" | "tld4" | "suld" | "sust" | "sured" => Class::Handle,

@@ -79,7 +79,7 @@ impl Origins {
         let mut pending = Vec::new();
         for (index, definition) in definitions.iter().enumerate() {
             match definition.step {
-                Step::Mask | Step::Scale | Step::Compute => continue,
+                Step::Mask | Step::Scale | Step::Compute | Step::NarrowElement => continue,
                 Step::Supplied | Step::Private | Step::ToGeneric => pending.push(index),
                 _ => {}
             }
@@ -146,7 +146,7 @@ impl Origins {
         match definition.step {
             Step::Private => Base::At(definition.node, 0),
             Step::Supplied | Step::ToGeneric if roots == Roots::All => Base::At(definition.node, 0),
-            Step::Copy | Step::MayCopy | Step::ToGeneric => first,
+            Step::Copy | Step::MayCopy | Step::Element | Step::ToGeneric => first,
             // Private addresses fit in 32 bits.
             Step::Cast if roots == Roots::Private => first,
             Step::Offset(by) => match first {
@@ -157,7 +157,9 @@ impl Origins {
             Step::Sum | Step::Difference if !second.is_some() => first.moved(),
             Step::Sum | Step::Combine => first.join(second).altered(),
             Step::Cast | Step::Piece | Step::Difference => first.altered(),
-            Step::Supplied | Step::Mask | Step::Scale | Step::Compute => Base::None,
+            Step::Supplied | Step::Mask | Step::Scale | Step::Compute | Step::NarrowElement => {
+                Base::None
+            }
         }
     }
 
@@ -167,7 +169,9 @@ impl Origins {
             Step::Difference if !self.bases[first].is_some() && self.bases[second].is_some() => {
                 true
             }
-            Step::Copy | Step::MayCopy | Step::Offset(_) | Step::Difference => self.negated[first],
+            Step::Copy | Step::MayCopy | Step::Element | Step::Offset(_) | Step::Difference => {
+                self.negated[first]
+            }
             Step::Sum => {
                 !self.bases[definition.node].is_some()
                     && (self.negated[first] || self.negated[second])
@@ -180,7 +184,7 @@ impl Origins {
         let first = definition.from[0];
         let is_null = !self.bases[first].is_some() && !self.maybe_not_pointer[first];
         let inherits = |&node: &Node| self.bases[node].is_some() && self.nullable[node];
-        (is_null && matches!(definition.step, Step::Copy | Step::MayCopy))
+        (is_null && matches!(definition.step, Step::Copy | Step::MayCopy | Step::Element))
             || definition.from.iter().any(inherits)
     }
 
@@ -190,13 +194,15 @@ impl Origins {
             Step::Private => false,
             Step::Supplied => roots == Roots::Private,
             Step::ToGeneric => roots == Roots::Private && self.maybe_not_pointer[first],
-            Step::Copy | Step::MayCopy | Step::Cast | Step::Piece => self.maybe_not_pointer[first],
+            Step::Copy | Step::MayCopy | Step::Element | Step::Cast | Step::Piece => {
+                self.maybe_not_pointer[first]
+            }
             Step::Sum if self.negated[first] || self.negated[second] => true,
             Step::Offset(_) | Step::Sum | Step::Combine => {
                 !self.is_pointer(first) && !self.is_pointer(second)
             }
             Step::Difference => !self.is_pointer(first) || self.bases[second].is_some(),
-            Step::Mask | Step::Scale | Step::Compute => true,
+            Step::Mask | Step::Scale | Step::Compute | Step::NarrowElement => true,
         }
     }
 }

@@ -1,16 +1,26 @@
 //! Parameters and results, which PTX passes in memory of their own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::graph::{Graph, LoadOrStore, Node, Step, Use};
+use super::graph::{Graph, LoadOrStore, NUMBER, Node, Step, Use};
 use super::lines::Line;
+use super::opcode::Space;
 
 /// One `.param` variable. Each slot of eight bytes is a node, which keeps a struct's members apart.
 #[derive(Default)]
 pub struct ParamVariable {
     slots: BTreeMap<i64, Node>,
     /// `Some` if its address is taken, with the line where that happens if the line is known.
+    /// This stays `None` for a kernel's parameter whose address `param_addresses` can follow.
     pub address_taken: Option<Option<Line>>,
+    pub is_kernel_param: bool,
+    /// The nodes that hold the address of a kernel's parameter.
+    pub addresses: Vec<Node>,
+    /// The slots in which a launch supplies a pointer.
+    pub pointer_slots: BTreeSet<i64>,
+    /// The slots that hold a pointer or a part of one.
+    pub pointer_parts: Vec<Node>,
+    pub is_loaded: bool,
 }
 
 impl ParamVariable {
@@ -25,7 +35,44 @@ impl ParamVariable {
             .collect()
     }
 
+    /// A new node for the variable's address.
+    pub fn take_address(&mut self, graph: &mut Graph, line: Option<Line>) -> Node {
+        let address = graph.address(Space::Param);
+        if self.is_kernel_param {
+            self.addresses.push(address);
+        } else {
+            self.address_taken = Some(line);
+        }
+        address
+    }
+
+    /// Records that a launch passes a pointer at `offset`, and returns the slots that hold it.
+    pub fn supply_pointer(&mut self, graph: &mut Graph, offset: usize) -> Vec<Node> {
+        let index = (offset / 8) as i64;
+        let slot = self.slot(graph, index);
+        let mut parts = vec![slot];
+        if offset.is_multiple_of(8) {
+            graph.derive(slot, Step::Supplied, NUMBER);
+            self.pointer_slots.insert(index);
+        } else {
+            // A packed struct's pointer may lie across two slots. It is then loaded in pieces, like a number.
+            parts.push(self.slot(graph, index + 1));
+        }
+        self.pointer_parts.extend(&parts);
+        parts
+    }
+
+    /// Records that a launch may pass any number in the slots that hold no pointer.
+    pub fn supply_numbers(&self, graph: &mut Graph) {
+        for (index, &node) in &self.slots {
+            if !self.pointer_slots.contains(index) {
+                graph.clobber(node);
+            }
+        }
+    }
+
     pub fn load(&mut self, graph: &mut Graph, load: &LoadOrStore) {
+        self.is_loaded = true;
         match self.place(graph, load) {
             Some((slot, step)) => graph.derive(load.value, step, slot),
             None => graph.clobber(load.value),

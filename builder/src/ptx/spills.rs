@@ -66,6 +66,11 @@ pub fn resolve(graph: &mut Graph, module_shared: &[Node]) {
         match place(load) {
             Some((variable, slot, step)) => {
                 let cell = cells.get(graph, variable, slot.map_or(Cell::All, Cell::Slot));
+                let step = match (slot, load.width) {
+                    (None, 8) => Step::Element,
+                    (None, 1..8) => Step::NarrowElement,
+                    _ => step,
+                };
                 graph.derive(load.value, step, cell);
             }
             None => graph.clobber(load.value),

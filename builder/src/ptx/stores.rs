@@ -14,17 +14,32 @@ enum Role {
     LowBits,
     /// Only the value's distance from its base matters, as in `q[(p + i) - p] = 1`.
     Offset,
-    /// The value escapes, or reaches a store's address other than by pointer arithmetic.
+    /// The value reaches a store's address or an escape, but not by pointer arithmetic alone.
     Unknown,
+    /// The value escapes, apart from an offset.
+    Escaped,
     /// The value is a store's address, apart from an offset.
     Address,
+}
+
+/// What to assume of a value that is loaded at an unknown index and is then used as a number.
+///
+/// In `job.out[job.strides[i] * n] = 1`, the PTX does not show that the load stays inside `strides`, so
+/// its value might be `job.in`, or a piece of it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Elements {
+    /// It may be any pointer in the same variable. This is safe for every kernel.
+    MaybePointers,
+    /// It is a number. This is safe for a kernel that is not opaque: each address there has a known
+    /// pointer as its base, so the number is only an index.
+    Numbers,
 }
 
 /// For each node, its role and the instruction that gives it that role.
 pub struct Stores(Vec<(Role, Option<Line>)>);
 
 impl Stores {
-    pub fn find(graph: &Graph, origins: &Origins) -> Self {
+    pub fn find(graph: &Graph, origins: &Origins, elements: Elements) -> Self {
         let mut definitions = AdjacencyLists::new(graph.node_count());
         for (index, definition) in graph.definitions.iter().enumerate() {
             definitions.add(definition.node, index);
@@ -33,7 +48,7 @@ impl Stores {
         let (mut pending, mut found) = (Vec::new(), Vec::new());
         for (uses, role) in [
             (&graph.written, Role::Address),
-            (&graph.escaped, Role::Unknown),
+            (&graph.escaped, Role::Escaped),
         ] {
             for &(node, line) in uses {
                 pending.push((node, role));
@@ -45,7 +60,7 @@ impl Stores {
                     definitions.append_to(node, &mut found);
                     while let Some(index) = found.pop() {
                         let definition = &graph.definitions[index];
-                        let [first, second] = passed_back(definition, role, origins);
+                        let [first, second] = passed_back(definition, role, origins, elements);
                         pending.push((definition.from[0], first));
                         pending.push((definition.from[1], second));
                     }
@@ -59,14 +74,19 @@ impl Stores {
     pub fn access_through(&self, node: Node) -> (Access, Option<Line>) {
         match self.0[node] {
             (Role::None | Role::LowBits | Role::Offset, _) => (Access::ReadOnly, None),
-            (Role::Unknown, line) => (Access::Unknown, line),
+            (Role::Unknown | Role::Escaped, line) => (Access::Unknown, line),
             (Role::Address, line) => (Access::Written, line),
         }
     }
 }
 
 /// The roles of a definition's two sources, given that the value which it defines has `role`.
-fn passed_back(definition: &Definition, role: Role, origins: &Origins) -> [Role; 2] {
+fn passed_back(
+    definition: &Definition,
+    role: Role,
+    origins: &Origins,
+    elements: Elements,
+) -> [Role; 2] {
     let as_number = role.min(Role::Unknown);
     // The base cancels out, but the numbers that were added to it still count.
     if role == Role::Offset {
@@ -82,8 +102,16 @@ fn passed_back(definition: &Definition, role: Role, origins: &Origins) -> [Role;
         Step::Difference if origins.is_pointer(definition.from[1]) => [as_number; 2],
         Step::Difference => [role, as_number],
         Step::Mask => [Role::LowBits; 2],
-        Step::MayCopy | Step::Cast | Step::Scale => [as_number; 2],
+        Step::Element
+            if elements == Elements::Numbers
+                && role < Role::Escaped
+                && !origins.is_pointer(definition.node) =>
+        {
+            [Role::None; 2]
+        }
+        Step::NarrowElement if elements == Elements::Numbers => [Role::None; 2],
+        Step::MayCopy | Step::Element | Step::Cast | Step::Scale => [as_number; 2],
         Step::Piece => [role.max(Role::Unknown); 2],
-        Step::Compute => [Role::Unknown; 2],
+        Step::Compute | Step::NarrowElement => [Role::Unknown; 2],
     }
 }

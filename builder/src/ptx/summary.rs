@@ -14,6 +14,8 @@ pub struct Summary {
     pub dereferenced: Vec<Node>,
     /// The module's variables that it names, each with this function's node for its address.
     pub variables: Vec<(usize, Node)>,
+    /// Whether it names an `extern __shared__` array.
+    pub dynamic_shared: bool,
 }
 
 #[derive(Clone, Copy)]

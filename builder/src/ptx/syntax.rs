@@ -11,6 +11,8 @@ use super::tokens::{Tokens, integer, is_name};
 pub struct Program<'a> {
     pub variables: Vec<Variable<'a>>,
     pub functions: Vec<Function<'a>>,
+    /// The functions that are declared `.extern`.
+    pub extern_functions: Vec<&'a str>,
     pub lines: Lines<'a>,
 }
 
@@ -31,7 +33,19 @@ pub struct Function<'a> {
     pub is_kernel: bool,
     pub results: Vec<Variable<'a>>,
     pub params: Vec<Variable<'a>>,
+    pub directives: Directives,
     pub body: Vec<Statement<'a>>,
+}
+
+/// What a kernel's header requires of a launch.
+#[derive(Clone, Copy, Default)]
+pub struct Directives {
+    /// `.reqntid`
+    pub block: Option<[u32; 3]>,
+    /// `.reqnctapercluster`
+    pub cluster: Option<[u32; 3]>,
+    /// `.blocksareclusters`
+    pub blocks_are_clusters: bool,
 }
 
 pub enum Statement<'a> {
@@ -77,11 +91,15 @@ impl<'a> Program<'a> {
             opcodes: HashMap::new(),
         };
         let (mut variables, mut functions) = (Vec::new(), Vec::new());
+        let mut extern_functions = Vec::new();
         let mut is_extern = false;
         while parser.tokens.lead().is_some() {
             let keyword = parser.tokens.peek();
             match keyword {
-                ".entry" | ".func" => functions.extend(parser.function()),
+                ".entry" | ".func" => match parser.function() {
+                    (_, Some(function)) => functions.push(function),
+                    (name, None) => extern_functions.extend(is_extern.then_some(name)),
+                },
                 ".global" | ".const" | ".shared" => {
                     let declared = parser.declaration(b';').into_iter();
                     variables.extend(declared.map(|variable| Variable {
@@ -96,6 +114,7 @@ impl<'a> Program<'a> {
         Self {
             variables,
             functions,
+            extern_functions,
             lines: parser.tokens.lines,
         }
     }
@@ -107,7 +126,8 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn function(&mut self) -> Option<Function<'a>> {
+    /// A function's name, and the function if it has a body here.
+    fn function(&mut self) -> (&'a str, Option<Function<'a>>) {
         let is_kernel = self.tokens.take() == ".entry";
         if self.tokens.peek() == ".attribute" {
             while !matches!(self.tokens.take(), ")" | "") {}
@@ -116,21 +136,43 @@ impl<'a> Parser<'a> {
         let results = self.parameters();
         let name = self.tokens.take();
         let params = self.parameters();
+        let mut directives = Directives::default();
         loop {
             match self.tokens.take() {
                 "{" => {
-                    return Some(Function {
+                    let body = self.body();
+                    return (
                         name,
-                        is_kernel,
-                        results,
-                        params,
-                        body: self.body(),
-                    });
+                        Some(Function {
+                            name,
+                            is_kernel,
+                            results,
+                            params,
+                            directives,
+                            body,
+                        }),
+                    );
                 }
-                ";" | "" => return None,
+                ".reqntid" => directives.block = self.dimensions(),
+                ".reqnctapercluster" => directives.cluster = self.dimensions(),
+                ".blocksareclusters" => directives.blocks_are_clusters = true,
+                ";" | "" => return (name, None),
                 _ => {}
             }
         }
+    }
+
+    /// Reads `128, 2`. A dimension that is left out is 1.
+    fn dimensions(&mut self) -> Option<[u32; 3]> {
+        let mut dimensions = [1; 3];
+        for dimension in &mut dimensions {
+            *dimension = u32::try_from(integer(self.tokens.peek())?).ok()?;
+            self.tokens.advance();
+            if !self.tokens.take_if(b',') {
+                break;
+            }
+        }
+        Some(dimensions)
     }
 
     fn parameters(&mut self) -> Vec<Variable<'a>> {
@@ -287,7 +329,9 @@ impl<'a> Parser<'a> {
                 b']' | b')' | b'}' => depth -= 1,
                 b',' | b'+' | b'|' => {}
                 b'-' => negative = !negative,
-                b'0'..=b'9' if matches!(operand.bracket, b'{' | b'(') => operand.names.push(""),
+                b'0'..=b'9' if depth > 1 || matches!(operand.bracket, b'{' | b'(') => {
+                    operand.names.push("")
+                }
                 b'0'..=b'9' if !has_number && operand.number.is_some() => {
                     let number = integer(self.tokens.peek());
                     operand.number = if negative {

@@ -76,7 +76,9 @@ impl<'a> Tokens<'a> {
             self.start = at;
             while at < length {
                 match bytes[at] {
-                    b'a'..=b'z' | b'0'..=b'9' | b'.' | b'%' | b'_' | b'$' | b'A'..=b'Z' => at += 1,
+                    b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'$' | b'A'..=b'Z' => at += 1,
+                    // `%` can only start a word, so `mov.u64%rd1` is two.
+                    b'%' if at == self.start => at += 1,
                     b':' if at + 1 < length && bytes[at + 1] == b':' => at += 2,
                     _ => break,
                 }
@@ -91,7 +93,13 @@ impl<'a> Tokens<'a> {
                     "*/"
                 }
                 [b'"'] => "\"",
-                [b'.', b'l', b'o', b'c'] | [b'.', b'f', b'i', b'l', b'e'] => "\n",
+                [b'.', b'l', b'o', b'c'] => {
+                    let length = location_length(&bytes[at..]);
+                    self.lines.enter(&self.text[at..at + length]);
+                    at += length;
+                    continue;
+                }
+                [b'.', b'f', b'i', b'l', b'e'] => "\n",
                 // A pragma may stand between a header and its body, where `;` means no body.
                 [b'.', b'p', b'r', b'a', b'g', b'm', b'a'] => ";",
                 _ => break,
@@ -103,15 +111,43 @@ impl<'a> Tokens<'a> {
                 rest.find(until)
             };
             let skipped = &rest[..found.unwrap_or(rest.len())];
-            match bytes[self.start..at] {
-                [b'.', b'l', ..] => self.lines.enter(skipped),
-                [b'.', b'f', ..] => self.lines.name_file(skipped),
-                _ => {}
+            if let [b'.', b'f', ..] = bytes[self.start..at] {
+                self.lines.name_file(skipped);
             }
             at = length.min(at + skipped.len() + until.len());
         }
         self.end = at;
     }
+}
+
+/// How much of `rest` belongs to the `.loc` before it.
+///
+/// The directive has no terminator, so an instruction may follow on the same line. Its form is
+/// `1 14 9`, perhaps followed by `, function_name $L__info_string0 + 4, inlined_at 1 20 5`.
+fn location_length(rest: &[u8]) -> usize {
+    let (mut at, mut label_is_next) = (0, false);
+    while at < rest.len() {
+        match rest[at] {
+            b' ' | b'\t' | b',' | b'+' | b'0'..=b'9' => at += 1,
+            _ => {
+                let mut end = at;
+                while end < rest.len()
+                    && matches!(rest[end], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'.')
+                {
+                    end += 1;
+                }
+                match &rest[at..end] {
+                    [] => break,
+                    _ if label_is_next => label_is_next = false,
+                    b"function_name" => label_is_next = true,
+                    b"inlined_at" => {}
+                    _ => break,
+                }
+                at = end;
+            }
+        }
+    }
+    at
 }
 
 pub fn is_name(lead: u8) -> bool {

@@ -99,6 +99,14 @@ const ASSEMBLY: &[Case] = &[
         r#"asm volatile("prefetch.global.L2 [%0];" :: "l"(a));"#,
         [R, R],
     ),
+    (
+        r#"asm("cvta.to.global.u64" "%0, %1;" : "=l"(b) : "l"(a)); asm volatile("st.global.u32 [%0], 1;" :: "l"(b));"#,
+        [W, R],
+    ),
+    (
+        r#"asm volatile(".loc 1 1 1 st.global.u32 [%0], 1;" :: "l"(a));"#,
+        [W, R],
+    ),
 ];
 
 const ASYNCHRONOUS_COPIES: &[Case] = &[
@@ -184,9 +192,9 @@ fn a_pointer_is_read_only_when_no_store_can_reach_it() {
 }
 
 #[test]
-fn a_debug_build_proves_no_more_than_an_optimised_one() {
+fn a_debug_build_has_the_verdicts_of_an_optimised_one() {
     let mut wrong = judge("-G");
-    wrong.retain(|((_, expected), found)| (0..2).any(|at| found[at] == R && expected[at] != R));
+    wrong.retain(|((_, expected), found)| expected != found);
     assert!(wrong.is_empty(), "{wrong:?}");
 }
 

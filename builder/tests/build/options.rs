@@ -190,3 +190,27 @@ fn a_files_own_flag_reaches_that_file_alone() {
         [[true, false, false], [false, true, false]]
     );
 }
+
+#[test]
+fn a_set_gives_its_name_and_its_strictness_to_its_modules() {
+    let source = "__global__ void k() {}";
+    let module = try_build(source, |build, _| _ = build.strict(true).name("fast")).unwrap();
+    assert_eq!(
+        (module.strict, module.build.as_deref()),
+        (true, Some("fast"))
+    );
+    let module = build(source);
+    assert_eq!((module.strict, module.build), (false, None));
+}
+
+#[test]
+fn an_architecture_among_the_flags_points_to_the_method() {
+    for flag in [
+        "-arch=sm_80",
+        "-gencode=arch=compute_80,code=sm_80",
+        "--gpu-code=sm_80",
+    ] {
+        let error = try_build("", |build, _| _ = build.flag(flag)).unwrap_err();
+        assert!(error.contains(".arch(\"sm_90\")"), "{flag}: {error}");
+    }
+}

@@ -159,3 +159,52 @@ fn an_overloaded_template_is_chosen_by_its_parameters() {
         );
     }
 }
+
+#[test]
+fn only_a_kernel_that_cannot_be_named_is_left_out() {
+    let source = "__global__ void plain(float* out) { *out = 1; }
+        template <class F> __global__ void each(F f, float* out) { *out = f(1); }
+        void host(float* out, float k) { each<<<1, 4>>>([=] __device__(int i) { return k * i; }, out); }";
+    let module = try_build(source, |build, _| _ = build.flag("--extended-lambda")).unwrap();
+    assert_eq!(signatures(&module), ["plain(float*)"]);
+    assert!(
+        matches!(&module.omitted[..], [name] if name.starts_with("each<")),
+        "{module:?}"
+    );
+}
+
+#[test]
+fn relocatable_code_keeps_its_internal_kernels() {
+    let source = "static __device__ int counter;
+        static __global__ void internal(int* out) { *out = ++counter; }
+        namespace { __global__ void hidden(int* out) { *out = 2; } }
+        void host(int* p) { internal<<<1, 1>>>(p); hidden<<<1, 1>>>(p); }";
+    let module = try_build(source, |build, _| _ = build.flag("-rdc=true")).unwrap();
+    assert_eq!(signatures(&module), ["hidden(int*)", "internal(int*)"]);
+    assert_eq!(module.variables[0].name, "counter");
+}
+
+#[test]
+fn a_symbol_from_another_file_is_named() {
+    for (declaration, expression, flag, expected) in [
+        (
+            "extern __device__ float elsewhere(float);",
+            "elsewhere(*p)",
+            "-O3",
+            "uses `elsewhere(float)`",
+        ),
+        (
+            "extern __constant__ float table[4];",
+            "table[1]",
+            "-rdc=true",
+            "uses `table`",
+        ),
+    ] {
+        let source = format!("{declaration}\n__global__ void k(float* p) {{ *p = {expression}; }}");
+        let error = try_build(&source, |build, _| _ = build.flag(flag)).unwrap_err();
+        assert!(
+            error.contains(expected) && error.contains("k.cu"),
+            "{error}"
+        );
+    }
+}

@@ -2,7 +2,7 @@
 
 use kernelbind_manifest::{Kind, Layout, Type};
 
-use crate::fixture::{build, kernel, try_build};
+use crate::fixture::{build, kernel};
 
 #[test]
 fn the_compiler_gives_the_layout_of_other_types() {
@@ -50,17 +50,4 @@ fn the_sources_macros_do_not_disturb_the_question_about_types() {
     ));
     let ty = kernel(&module, "k").params[0].ty;
     assert_eq!(ty, Type::ConstPointer(Layout::new(Kind::Struct, 8, 4)));
-}
-
-#[test]
-fn a_question_about_types_that_goes_wrong_is_an_error() {
-    let source = "#include <type_traits>
-        struct Pair { int a, b; };
-        __global__ void k(const Pair*) {}
-        #define is_const is_volatile\n";
-    let error = try_build(source, |_, _| {}).unwrap_err().to_string();
-    assert!(
-        error.contains("could not describe parameter types such as `const Pair*`"),
-        "{error}"
-    );
 }

@@ -43,7 +43,14 @@ fn damaged_ptx_gets_an_answer_for_every_parameter() {
         let (pointers, writers) = (rng.random::<u8>(), *writers.choose(rng).unwrap());
 
         let program = Program::parse(&text);
-        let analysis = program.analyse(|_, param| pointers >> (param % 8) & 1 == 1, |_| writers);
+        let analysis = program.analyse(
+            |_, param| match pointers >> (param % 8) & 3 {
+                0 => vec![],
+                1 => vec![0, 8, 20],
+                _ => vec![0],
+            },
+            |_| writers,
+        );
         let counts = analysis.kernels.iter().map(|kernel| kernel.params.len());
         assert!(counts.eq(program.kernels().map(|(_, count)| count)));
         for used in analysis.kernels.iter().flat_map(|kernel| &kernel.variables) {

@@ -179,10 +179,12 @@ fn a_pointer_that_a_random_program_writes_through_is_never_read_only() {
             machine.step(rng);
         }
         let text = machine.text + "}";
-        let analysis =
-            Program::parse(&text).analyse(|_, param| param < POINTERS, |_| Writers::Kernels);
+        let analysis = Program::parse(&text).analyse(
+            |_, param| if param < POINTERS { vec![0] } else { vec![] },
+            |_| Writers::Kernels,
+        );
         for (param, was_written) in machine.written.into_iter().enumerate() {
-            let is_read_only = analysis.kernels[0].params[param].access == Access::ReadOnly;
+            let is_read_only = analysis.kernels[0].params[param].access() == Access::ReadOnly;
             assert!(!(was_written && is_read_only), "p{param} in {text}");
             written += u64::from(was_written);
             proved += u64::from(is_read_only);

@@ -73,3 +73,54 @@ fn a_source_may_have_an_apostrophe_in_its_path() {
     project.run(|script| script).ok();
     assert_eq!(project.manifest().modules[0].kernels[0].name, "engine");
 }
+
+#[test]
+fn a_question_about_types_that_goes_wrong_is_an_error() {
+    let project = Project::new(|| Build::new().file("src/k.cu").compile());
+    project.write(
+        "src/k.cu",
+        "struct Pair { int a, b; };\n__global__ void k(const Pair*) {}",
+    );
+    // An nvcc that answers, but with other numbers.
+    project.toolkit(
+        "cuda",
+        r#"case "$*" in *.cup*) "$nvcc" "$@" 2>&1 | sed s/2ULL/4ULL/g; exit 1;; esac"#,
+    );
+    let error = project.run(|script| script).error();
+    assert!(
+        error.contains("could not describe parameter types such as `const Pair*`"),
+        "{error}"
+    );
+}
+
+#[test]
+fn asking_about_types_neither_preprocesses_nor_instantiates_again() {
+    let project = Project::new(|| Build::new().file("src/k.cu").compile());
+    let source = "#warning preprocessed
+        struct Job { int* out; };
+        template <class T> [[deprecated(\"instantiated\")]] __device__ void heavy(T) {}
+        template <class T> __global__ void k(T job) { heavy(job); }
+        void host(Job job) { k<<<1, 1>>>(job); }";
+    project.write("src/k.cu", source);
+    // Each run's warnings are turned on and logged.
+    let log = project.path("said");
+    let commands = format!(
+        r#"for word; do shift; [ "$word" = -w ] || set -- "$@" "$word"; done; "$nvcc" "$@" 2>&1 | tee -a '{}'; exit"#,
+        log.display()
+    );
+    project.toolkit("cuda", &commands);
+    assert_eq!(project.run(|script| script).ok().nvcc.len(), 2);
+    assert_eq!(
+        project.manifest().modules[0].kernels[0].params[0]
+            .fields
+            .len(),
+        1
+    );
+    let said = std::fs::read_to_string(log).unwrap();
+    for sign in [
+        "warning: #warning preprocessed",
+        "deprecated (\"instantiated\")",
+    ] {
+        assert_eq!(said.matches(sign).count(), 1, "{sign} in {said}");
+    }
+}

@@ -52,10 +52,43 @@ fn sample() -> Manifest {
         ty,
         access: Access::Unknown,
         store: Some("k.cu:3".into()),
+        definition: Some("0".into()),
+        used: true,
+        fields: vec![FieldAccess {
+            offset: 0,
+            access: Access::Written,
+            store: None,
+            used: true,
+        }],
     };
+    let structure = |inner: Option<&str>| {
+        let field = Field {
+            name: "f".into(),
+            offset: 8,
+            spelling: "T".into(),
+            ty: Type::Value(float),
+            dims: vec![2],
+            definition: inner.map(String::from),
+            overlaps: false,
+        };
+        Definition::Struct(Struct {
+            name: "T".into(),
+            size: 24,
+            align: 8,
+            fields: vec![field],
+            partial: false,
+        })
+    };
+    // The keys are among the words that damage inserts, so that it makes cycles.
+    let definitions = [
+        ("0", structure(Some("1"))),
+        ("1", structure(Some("2"))),
+        ("2", structure(None)),
+    ];
     Manifest {
         modules: vec![Module {
             source: "k.cu".into(),
+            definitions: definitions.map(|(key, it)| (key.into(), it)).into(),
             images: vec![Image {
                 arch: "sm_80".into(),
                 file: "a.ptx".into(),
@@ -67,6 +100,7 @@ fn sample() -> Manifest {
                 entry: "k".into(),
                 params: types.map(param).into(),
                 archs: vec!["sm_80".into()],
+                attributes: vec![Attributes::default()],
                 opaque: true,
                 variables: vec![VariableUse {
                     variable: 0,
@@ -82,10 +116,28 @@ fn sample() -> Manifest {
                 declarable: true,
                 spelling: Some("float".into()),
                 ty: Some(Type::Value(float)),
+                definition: None,
             }],
+            ..Module::default()
         }],
         docs_only: false,
     }
+}
+
+fn count_fields(module: &Module, key: &Option<String>) -> usize {
+    assert_eq!(module.definition(key).is_some(), key.is_some());
+    let Some(outer) = module.structure(key) else {
+        return 0;
+    };
+    let mut count = 0;
+    for field in &outer.fields {
+        assert!(field.offset + field.size() <= outer.size);
+        count += 1;
+        if let Type::Value(_) = field.ty {
+            count += count_fields(module, &field.definition);
+        }
+    }
+    count
 }
 
 /// Does all that a reader may do with a manifest.
@@ -93,6 +145,9 @@ fn exercise(manifest: &Manifest) {
     for module in &manifest.modules {
         for kernel in &module.kernels {
             assert!(kernel.signature().starts_with(&kernel.name));
+            for param in &kernel.params {
+                assert!(count_fields(module, &param.definition) <= 3);
+            }
             for used in &kernel.variables {
                 assert!(used.variable < module.variables.len());
             }
