@@ -46,7 +46,7 @@ impl Catalog {
         })
     }
 
-    fn new(manifest: Manifest, origin: (PathBuf, SystemTime)) -> Self {
+    pub fn new(manifest: Manifest, origin: (PathBuf, SystemTime)) -> Self {
         let mut names: HashMap<_, Vec<(usize, usize)>> = HashMap::new();
         for (m, module) in manifest.modules.iter().enumerate() {
             for (k, kernel) in module.kernels.iter().enumerate() {

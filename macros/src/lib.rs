@@ -14,6 +14,8 @@ mod catalog;
 mod check;
 mod errors;
 mod expand;
+#[cfg(test)]
+mod expansions;
 mod family;
 mod input;
 mod lookup;
@@ -80,9 +82,16 @@ use crate::variable::Variable;
 /// Arithmetic in these expressions is exact, and a result that does not fit is an error.
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand_block(Catalog::load(), arguments.into(), item.into()).into()
+}
+
+fn expand_block(
+    catalog: Option<std::rc::Rc<Catalog>>,
+    arguments: proc_macro2::TokenStream,
+    item: proc_macro2::TokenStream,
+) -> proc_macro2::TokenStream {
     let mut errors = Errors::default();
-    let catalog = Catalog::load();
-    let items = input::items(arguments.into(), item.into(), &mut errors);
+    let items = input::items(arguments, item, &mut errors);
     let mut declarations: Vec<_> = items
         .functions
         .into_iter()
@@ -107,7 +116,7 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     };
     let modules = expand::block(&declarations, &bindings, &variables);
     let errors = errors.to_tokens(&[]);
-    quote!(#errors #tracked #modules).into()
+    quote!(#errors #tracked #modules)
 }
 
 /// Implements `Plain` for a `#[repr(C)]` or `#[repr(transparent)]` struct of plain fields.

@@ -1,0 +1,234 @@
+///
+/// Launches the CUDA kernel `scale(unsigned int, float, const float*, float*)`.
+mod scale_in_place {
+    /// This kernel as a type, for a device's queries and a graph's nodes.
+    pub struct Kernel(());
+    /// Checks the arguments `(n, by, to)` and queues the kernel behind every conflicting use of them.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    #[track_caller]
+    pub unsafe fn launch(
+        stream: &::kernelbind::Stream,
+        args: (u32, f32, &mut ::kernelbind::Slice<f32>),
+    ) -> ::kernelbind::Result<()> {
+        unsafe {
+            Kernel::run(
+                ::kernelbind::__private::Vouched::new(),
+                stream,
+                ::core::option::Option::None,
+                args,
+            )
+        }
+    }
+    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    #[track_caller]
+    pub unsafe fn launch_with(
+        stream: &::kernelbind::Stream,
+        shape: ::kernelbind::Shape,
+        args: (u32, f32, &mut ::kernelbind::Slice<f32>),
+    ) -> ::kernelbind::Result<()> {
+        unsafe {
+            Kernel::run(
+                ::kernelbind::__private::Vouched::new(),
+                stream,
+                ::core::option::Option::Some(shape),
+                args,
+            )
+        }
+    }
+    /// Like `launch`, for the node that a graph is adding or updating.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    pub unsafe fn bind(
+        slot: ::kernelbind::Slot<'_, Kernel>,
+        args: (u32, f32, &mut ::kernelbind::Slice<f32>),
+    ) -> ::kernelbind::Result<()> {
+        unsafe { slot.__bind(launch, args) }
+    }
+    /// Like `launch_with`, for the node that a graph is adding or updating.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    pub unsafe fn bind_with(
+        slot: ::kernelbind::Slot<'_, Kernel>,
+        shape: ::kernelbind::Shape,
+        args: (u32, f32, &mut ::kernelbind::Slice<f32>),
+    ) -> ::kernelbind::Result<()> {
+        unsafe { slot.__bind_with(launch_with, shape, args) }
+    }
+    /// The arguments, by name.
+    pub struct Args<'a> {
+        /// The kernel's `n`.
+        pub n: u32,
+        /// The kernel's `by`.
+        pub by: f32,
+        /// The kernel's `to`.
+        pub to: &'a mut ::kernelbind::Slice<f32>,
+    }
+    impl<'a> Args<'a> {
+        /// Launches the kernel with its declared shape.
+        /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+        #[track_caller]
+        pub unsafe fn launch(
+            self,
+            stream: &::kernelbind::Stream,
+        ) -> ::kernelbind::Result<()> {
+            unsafe { launch(stream, (self.n, self.by, self.to)) }
+        }
+        /// Launches the kernel with a shape chosen by the caller.
+        /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+        #[track_caller]
+        pub unsafe fn launch_with(
+            self,
+            stream: &::kernelbind::Stream,
+            shape: ::kernelbind::Shape,
+        ) -> ::kernelbind::Result<()> {
+            unsafe { launch_with(stream, shape, (self.n, self.by, self.to)) }
+        }
+        /// Like `launch`, for the node that a graph is adding or updating.
+        /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+        pub unsafe fn bind(
+            self,
+            slot: ::kernelbind::Slot<'_, Kernel>,
+        ) -> ::kernelbind::Result<()> {
+            unsafe { bind(slot, (self.n, self.by, self.to)) }
+        }
+    }
+}
+const _: () = {
+    use ::kernelbind::__private as __kb;
+    static __SOURCE_0: __kb::Module = __kb::Module {
+        images: &[
+            __kb::Image {
+                arch: "sm_75",
+                id: "kernels.ptx",
+                ptx: ::core::include_bytes!(
+                    ::core::concat!(::core::env!("OUT_DIR"), "/kernelbind/kernels.ptx")
+                ),
+                cubin: ::core::option::Option::None,
+            },
+        ],
+    };
+    const _: () = {
+        const _: () = {
+            if !__kb::value_layout::<u32>()
+                .fits_value(__kb::Layout {
+                    kind: __kb::Kind::Unsigned,
+                    lanes: 1usize,
+                    indirection: 0usize,
+                    size: 4usize,
+                    align: 4usize,
+                })
+            {
+                ::core::panic!(
+                    "{}",
+                    "`n` is declared as `u32`, but the kernel takes `unsigned int`; write `u32`"
+                )
+            }
+            if !__kb::value_layout::<f32>()
+                .fits_value(__kb::Layout {
+                    kind: __kb::Kind::Float,
+                    lanes: 1usize,
+                    indirection: 0usize,
+                    size: 4usize,
+                    align: 4usize,
+                })
+            {
+                ::core::panic!(
+                    "{}",
+                    "`by` is declared as `f32`, but the kernel takes `float`; write `f32`"
+                )
+            }
+            if !__kb::element_layout::<f32>()
+                .fits_element(__kb::Layout {
+                    kind: __kb::Kind::Float,
+                    lanes: 1usize,
+                    indirection: 0usize,
+                    size: 4usize,
+                    align: 4usize,
+                })
+            {
+                ::core::panic!(
+                    "{}",
+                    "`from` is declared as `&[f32]`, but the kernel takes `const float*`; write `&[f32]`"
+                )
+            }
+        };
+        impl ::kernelbind::KernelType for scale_in_place::Kernel {
+            #[inline(always)]
+            fn __kernel() -> &'static __kb::Kernel {
+                static KERNEL: __kb::Kernel = __kb::Kernel::new(
+                    "scale_in_place",
+                    c"scale",
+                    &__SOURCE_0,
+                );
+                &KERNEL
+            }
+        }
+        impl scale_in_place::Kernel {
+            #[inline]
+            #[track_caller]
+            fn run(
+                _: __kb::Vouched,
+                __stream: &::kernelbind::Stream,
+                __shape: ::core::option::Option<::kernelbind::Shape>,
+                __args: (u32, f32, &mut ::kernelbind::Slice<f32>),
+            ) -> ::kernelbind::Result<()> {
+                let __kernel = <Self as ::kernelbind::KernelType>::__kernel();
+                use __kb::{
+                    parameter as n, parameter as by, parameter as from, parameter as to,
+                };
+                let (n, by, __slice2) = __args;
+                let to = &*__slice2;
+                let from = to;
+                let __shape = match __shape {
+                    __kb::Some(__shape) => __shape,
+                    _ => {
+                        ::kernelbind::Shape::threads(
+                            (match __kb::exact::result::<i128, _>(n) {
+                                __kb::Some(__value) => __value,
+                                _ => return __kernel.no_value("threads", "n"),
+                            }),
+                        )
+                    }
+                };
+                let mut __value0 = n;
+                let mut __value1 = by;
+                let mut __value2 = __kb::Pointer::address(&from);
+                let mut __value3 = __kb::Pointer::address(&to);
+                unsafe {
+                    __kernel
+                        .launch(
+                            __stream,
+                            &__shape,
+                            [__kb::Pointer::access(__slice2, "to")],
+                            &mut [
+                                &raw mut __value0 as _,
+                                &raw mut __value1 as _,
+                                &raw mut __value2 as _,
+                                &raw mut __value3 as _,
+                            ],
+                        )
+                }
+            }
+        }
+    };
+};

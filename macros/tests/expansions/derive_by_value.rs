@@ -1,0 +1,6 @@
+#[derive(ByValue)]
+#[repr(u8)]
+enum Blend {
+    Add,
+    Multiply,
+}

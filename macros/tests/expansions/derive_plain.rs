@@ -1,0 +1,6 @@
+#[derive(Plain)]
+#[repr(C)]
+struct Sample<T> {
+    weight: f32,
+    values: [T; 2],
+}

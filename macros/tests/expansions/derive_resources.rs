@@ -1,0 +1,6 @@
+#[derive(Resources)]
+struct State {
+    weights: Buffer<f32>,
+    #[resources(skip)]
+    steps: usize,
+}

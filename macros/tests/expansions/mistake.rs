@@ -1,0 +1,4 @@
+#[kernel]
+unsafe extern "C" {
+    fn clear_f32(out: &[f32]);
+}

@@ -1,0 +1,228 @@
+///
+/// Launches the CUDA kernel `first_row(float const* const*, float*)`.
+mod first_row {
+    use super::*;
+    /// This kernel as a type, for a device's queries and a graph's nodes.
+    pub struct Kernel(());
+    /// Checks the arguments `(table, out, rows)` and queues the kernel behind every conflicting use of them.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    #[track_caller]
+    pub unsafe fn launch(
+        stream: &::kernelbind::Stream,
+        args: (
+            &::kernelbind::Slice<DevicePtr<f32>>,
+            &mut ::kernelbind::Slice<f32>,
+            Pointees,
+        ),
+    ) -> ::kernelbind::Result<()> {
+        unsafe {
+            Kernel::run(
+                ::kernelbind::__private::Vouched::new(),
+                stream,
+                ::core::option::Option::None,
+                args,
+            )
+        }
+    }
+    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    #[track_caller]
+    pub unsafe fn launch_with(
+        stream: &::kernelbind::Stream,
+        shape: ::kernelbind::Shape,
+        args: (
+            &::kernelbind::Slice<DevicePtr<f32>>,
+            &mut ::kernelbind::Slice<f32>,
+            Pointees,
+        ),
+    ) -> ::kernelbind::Result<()> {
+        unsafe {
+            Kernel::run(
+                ::kernelbind::__private::Vouched::new(),
+                stream,
+                ::core::option::Option::Some(shape),
+                args,
+            )
+        }
+    }
+    /// Like `launch`, for the node that a graph is adding or updating.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    pub unsafe fn bind(
+        slot: ::kernelbind::Slot<'_, Kernel>,
+        args: (
+            &::kernelbind::Slice<DevicePtr<f32>>,
+            &mut ::kernelbind::Slice<f32>,
+            Pointees,
+        ),
+    ) -> ::kernelbind::Result<()> {
+        unsafe { slot.__bind(launch, args) }
+    }
+    /// Like `launch_with`, for the node that a graph is adding or updating.
+    /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+    pub unsafe fn bind_with(
+        slot: ::kernelbind::Slot<'_, Kernel>,
+        shape: ::kernelbind::Shape,
+        args: (
+            &::kernelbind::Slice<DevicePtr<f32>>,
+            &mut ::kernelbind::Slice<f32>,
+            Pointees,
+        ),
+    ) -> ::kernelbind::Result<()> {
+        unsafe { slot.__bind_with(launch_with, shape, args) }
+    }
+    /// The arguments, by name.
+    pub struct Args<'a> {
+        /// The kernel's `table`.
+        pub table: &'a ::kernelbind::Slice<DevicePtr<f32>>,
+        /// The kernel's `out`.
+        pub out: &'a mut ::kernelbind::Slice<f32>,
+        /// The kernel's `rows`.
+        pub rows: ::kernelbind::Pointees<'a>,
+    }
+    impl<'a> Args<'a> {
+        /// Launches the kernel with its declared shape.
+        /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+        #[track_caller]
+        pub unsafe fn launch(
+            self,
+            stream: &::kernelbind::Stream,
+        ) -> ::kernelbind::Result<()> {
+            unsafe { launch(stream, (self.table, self.out, self.rows)) }
+        }
+        /// Launches the kernel with a shape chosen by the caller.
+        /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+        #[track_caller]
+        pub unsafe fn launch_with(
+            self,
+            stream: &::kernelbind::Stream,
+            shape: ::kernelbind::Shape,
+        ) -> ::kernelbind::Result<()> {
+            unsafe { launch_with(stream, shape, (self.table, self.out, self.rows)) }
+        }
+        /// Like `launch`, for the node that a graph is adding or updating.
+        /**
+ # Safety
+
+ With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
+        pub unsafe fn bind(
+            self,
+            slot: ::kernelbind::Slot<'_, Kernel>,
+        ) -> ::kernelbind::Result<()> {
+            unsafe { bind(slot, (self.table, self.out, self.rows)) }
+        }
+    }
+}
+const _: () = {
+    use ::kernelbind::__private as __kb;
+    static __SOURCE_0: __kb::Module = __kb::Module {
+        images: &[
+            __kb::Image {
+                arch: "sm_75",
+                id: "kernels.ptx",
+                ptx: ::core::include_bytes!(
+                    ::core::concat!(::core::env!("OUT_DIR"), "/kernelbind/kernels.ptx")
+                ),
+                cubin: ::core::option::Option::None,
+            },
+        ],
+    };
+    const _: () = {
+        const _: () = {
+            if !__kb::element_layout::<DevicePtr<f32>>()
+                .fits_element(__kb::Layout {
+                    kind: __kb::Kind::Float,
+                    lanes: 1usize,
+                    indirection: 1usize,
+                    size: 4usize,
+                    align: 4usize,
+                })
+            {
+                ::core::panic!(
+                    "{}",
+                    "`table` is declared as `&[DevicePtr<f32>]`, but the kernel takes `float const* const*`; write `&[DevicePtr<f32>]`"
+                )
+            }
+            if !__kb::element_layout::<f32>()
+                .fits_element(__kb::Layout {
+                    kind: __kb::Kind::Float,
+                    lanes: 1usize,
+                    indirection: 0usize,
+                    size: 4usize,
+                    align: 4usize,
+                })
+            {
+                ::core::panic!(
+                    "{}",
+                    "`out` is declared as `&mut [f32]`, but the kernel takes `float*`; write `&mut [f32]`"
+                )
+            }
+        };
+        impl ::kernelbind::KernelType for first_row::Kernel {
+            #[inline(always)]
+            fn __kernel() -> &'static __kb::Kernel {
+                static KERNEL: __kb::Kernel = __kb::Kernel::new(
+                    "first_row",
+                    c"first_row",
+                    &__SOURCE_0,
+                );
+                &KERNEL
+            }
+        }
+        impl first_row::Kernel {
+            #[inline]
+            #[track_caller]
+            fn run(
+                _: __kb::Vouched,
+                __stream: &::kernelbind::Stream,
+                __shape: ::core::option::Option<::kernelbind::Shape>,
+                __args: (
+                    &::kernelbind::Slice<DevicePtr<f32>>,
+                    &mut ::kernelbind::Slice<f32>,
+                    Pointees,
+                ),
+            ) -> ::kernelbind::Result<()> {
+                let __kernel = <Self as ::kernelbind::KernelType>::__kernel();
+                use __kb::{parameter as table, parameter as out, parameter as rows};
+                let (table, __slice1, rows) = __args;
+                let out = &*__slice1;
+                let __shape = match __shape {
+                    __kb::Some(__shape) => __shape,
+                    _ => ::kernelbind::Shape::threads((1i128)),
+                };
+                let mut __value0 = __kb::Pointer::address(&table);
+                let mut __value1 = __kb::Pointer::address(&out);
+                unsafe {
+                    __kernel
+                        .launch_listed(
+                            __stream,
+                            &__shape,
+                            &[
+                                __kb::Pointer::access(table, "table"),
+                                __kb::Pointer::access(__slice1, "out"),
+                            ],
+                            &rows,
+                            &mut [&raw mut __value0 as _, &raw mut __value1 as _],
+                        )
+                }
+            }
+        }
+    };
+};
