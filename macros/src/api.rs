@@ -6,9 +6,9 @@ use syn::ext::IdentExt;
 use syn::{Type, TypeParam};
 
 use crate::check::Binding;
-use crate::model::{Declaration, Param, Passing};
-use crate::parse::bare;
-use crate::paths::{from_child, mentions, ours};
+use crate::model::{Declaration, Param, ParamKind};
+use crate::parse::ungrouped;
+use crate::paths::{as_generated, for_child_module, mentions};
 use crate::wrapping::is_integer;
 
 /// Without a binding the build is failing or only writing docs, and nothing can be launched.
@@ -20,7 +20,7 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
         errors,
         ..
     } = declaration;
-    let (ident, errors) = (ours(&declaration.ident), errors.to_tokens(cfgs));
+    let (ident, errors) = (as_generated(&declaration.ident), errors.to_tokens(cfgs));
     let signature = binding
         .filter(|_| !declaration.is_family())
         .and_then(|binding| binding.kernels[0])
@@ -35,7 +35,7 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
     // Each module would import all the others, at a cost that grows with the square of their number.
     let needs_import = declaration.is_family()
         || declaration
-            .passed()
+            .arguments()
             .any(|param| !param.docs.is_empty() || !is_primitive(&param.element));
     let import = needs_import.then(|| {
         quote!(
@@ -62,7 +62,7 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
 struct Api<'a> {
     declaration: &'a Declaration,
     is_bound: bool,
-    axes: Vec<&'a Ident>,
+    type_params: Vec<&'a Ident>,
     /// The type parameters, and their bounds with the one that makes them a member.
     generics: TokenStream,
     membership: TokenStream,
@@ -74,7 +74,7 @@ struct Api<'a> {
 
 impl<'a> Api<'a> {
     fn new(declaration: &'a Declaration, is_bound: bool) -> Self {
-        let axes = declaration.axes();
+        let type_params = declaration.type_params();
         // Without a shape `launch` exists only so that calling it gives one error, which says what to do.
         let (launch_docs, unsafety, needs_shape) = match declaration.launch.shape {
             None if declaration.errors.is_empty() => (
@@ -88,15 +88,15 @@ impl<'a> Api<'a> {
         Self {
             declaration,
             is_bound,
-            generics: quote!(#(#axes),*),
-            membership: match &axes[..] {
+            generics: quote!(#(#type_params),*),
+            membership: match &type_params[..] {
                 [] => quote!(),
                 [first, rest @ ..] => {
                     let bounds = bounds(&declaration.generics);
                     quote!(#bounds #first: Member<#(#rest),*>,)
                 }
             },
-            axes,
+            type_params,
             launch_docs,
             unsafety,
             needs_shape,
@@ -120,11 +120,14 @@ impl<'a> Api<'a> {
 
     /// The trait of a family's members.
     fn member(&self) -> TokenStream {
-        let [first, rest @ ..] = &self.axes[..] else {
+        let [first, rest @ ..] = &self.type_params[..] else {
             return quote!();
         };
         let (family, members) = (self.declaration.ident.unraw(), &self.declaration.members);
-        let others: String = rest.iter().map(|axis| format!(", {{{axis}}}")).collect();
+        let others: String = rest
+            .iter()
+            .map(|type_param| format!(", {{{type_param}}}"))
+            .collect();
         let message = format!("the family `{family}` has no member `{family}<{{Self}}{others}>`");
         let summary =
             format!(" The types that `{family}` has a kernel for. `Self` is its `{first}`.");
@@ -173,14 +176,14 @@ impl<'a> Api<'a> {
     fn tuple(&self) -> TokenStream {
         let types = self
             .declaration
-            .passed()
-            .map(|param| argument_type(param, from_child(&param.element), quote!()));
+            .arguments()
+            .map(|param| argument_type(param, for_child_module(&param.element), quote!()));
         quote!((#(#types,)*))
     }
 
     fn launchers(&self) -> TokenStream {
         let Self {
-            axes,
+            type_params,
             generics,
             membership,
             launch_docs,
@@ -188,7 +191,7 @@ impl<'a> Api<'a> {
             needs_shape,
             ..
         } = self;
-        let run = |shape| quote!(unsafe { Kernel::<#(#axes),*>::run(::kernelbind::__private::Vouched::new(), stream, #shape, args) });
+        let run = |shape| quote!(unsafe { Kernel::<#(#type_params),*>::run(::kernelbind::__private::Vouched::new(), stream, #shape, args) });
         let launch = self.body_with_shape(run(quote!(::core::option::Option::None)));
         let launch_with = self.body(run(match self.declaration.launch.shape {
             Some(_) => quote!(::core::option::Option::Some(shape)),
@@ -198,7 +201,7 @@ impl<'a> Api<'a> {
         let tuple = self.tuple();
         let order: Vec<_> = self
             .declaration
-            .passed()
+            .arguments()
             .map(|param| param.ident.unraw().to_string())
             .collect();
         let summary = format!(
@@ -226,12 +229,12 @@ impl<'a> Api<'a> {
     /// The kernel as a type. A single kernel that is bound gets its `KernelType` beside the module.
     fn marker(&self) -> TokenStream {
         let Self {
-            axes,
+            type_params,
             generics,
             membership,
             ..
         } = self;
-        let kernel = match &axes[..] {
+        let kernel = match &type_params[..] {
             [] if self.is_bound => None,
             [] => Some(self.body(quote!())),
             [first, rest @ ..] => {
@@ -241,7 +244,7 @@ impl<'a> Api<'a> {
         let kernel = kernel.into_iter();
         quote! {
             /// This kernel as a type, for a device's queries and a graph's nodes.
-            pub struct Kernel<#generics>(#(::core::marker::PhantomData<fn() -> #axes>,)* ());
+            pub struct Kernel<#generics>(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
 
             #(impl<#generics> ::kernelbind::KernelType for Kernel<#generics> where #membership {
                 fn __kernel() -> &'static ::kernelbind::__private::Kernel {
@@ -254,7 +257,7 @@ impl<'a> Api<'a> {
     /// Launches that go to a graph's node.
     fn binders(&self) -> TokenStream {
         let Self {
-            axes,
+            type_params,
             generics,
             membership,
             launch_docs,
@@ -263,18 +266,19 @@ impl<'a> Api<'a> {
             ..
         } = self;
         let (tuple, safety) = (self.tuple(), safety());
-        let bind = self.body_with_shape(quote!(unsafe { slot.__bind(launch::<#(#axes),*>, args) }));
+        let bind =
+            self.body_with_shape(quote!(unsafe { slot.__bind(launch::<#(#type_params),*>, args) }));
         quote! {
             /// Like `launch`, for the node that a graph is adding or updating.
             #launch_docs
-            pub #unsafety fn bind<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#axes),*>>, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
+            pub #unsafety fn bind<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
                 #bind
             }
 
             /// Like `launch_with`, for the node that a graph is adding or updating.
             #safety
-            pub unsafe fn bind_with<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#axes),*>>, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
-                unsafe { slot.__bind_with(launch_with::<#(#axes),*>, shape, args) }
+            pub unsafe fn bind_with<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
+                unsafe { slot.__bind_with(launch_with::<#(#type_params),*>, shape, args) }
             }
         }
     }
@@ -282,16 +286,16 @@ impl<'a> Api<'a> {
     fn args(&self) -> TokenStream {
         let Self {
             declaration,
-            axes,
+            type_params,
             membership,
             launch_docs,
             unsafety,
             needs_shape,
             ..
         } = self;
-        let fields = declaration.passed().map(|param| {
-            let (ident, docs) = (ours(&param.ident), &param.docs);
-            let ty = argument_type(param, from_child(&param.element), quote!('a));
+        let fields = declaration.arguments().map(|param| {
+            let (ident, docs) = (as_generated(&param.ident), &param.docs);
+            let ty = argument_type(param, for_child_module(&param.element), quote!('a));
             let fallback = docs
                 .is_empty()
                 .then(|| format!(" The kernel's `{}`.", ident.unraw()))
@@ -299,34 +303,35 @@ impl<'a> Api<'a> {
             quote!(#(#docs)* #(#[doc = #fallback])* pub #ident: #ty)
         });
         let lifetime = declaration
-            .passed()
-            .any(|param| param.passing != Passing::Value)
+            .arguments()
+            .any(|param| param.kind != ParamKind::Value)
             .then(|| quote!('a,));
 
         // A struct cannot have a type parameter that no field uses, so such a one goes on the methods.
-        let is_used = |axis: &&TypeParam| {
+        let is_used = |type_param: &&TypeParam| {
             declaration
-                .passed()
-                .any(|param| mentions(param.element.to_token_stream(), &axis.ident))
+                .arguments()
+                .any(|param| mentions(param.element.to_token_stream(), &type_param.ident))
         };
         let (used, unused): (Vec<_>, Vec<_>) = declaration.generics.iter().partition(is_used);
-        let names = used.iter().map(|axis| &axis.ident);
+        let names = used.iter().map(|type_param| &type_param.ident);
         // So do the bounds that name it.
-        let is_early = |axis: &&TypeParam| {
+        let is_early = |type_param: &&TypeParam| {
             !unused
                 .iter()
-                .any(|other| mentions(axis.bounds.to_token_stream(), &other.ident))
+                .any(|other| mentions(type_param.bounds.to_token_stream(), &other.ident))
         };
         let early = bounds(used.iter().copied().filter(is_early));
-        let unused = unused.iter().map(|axis| &axis.ident);
+        let unused = unused.iter().map(|type_param| &type_param.ident);
         let unused = quote!(#(#unused),*);
         let own = quote!(<#lifetime #(#names),*>);
 
-        let names = declaration.passed().map(|param| &param.ident);
+        let names = declaration.arguments().map(|param| &param.ident);
         let tuple = quote!((#(self.#names,)*));
         let launch =
-            self.body_with_shape(quote!(#unsafety { launch::<#(#axes),*>(stream, #tuple) }));
-        let bind = self.body_with_shape(quote!(#unsafety { bind::<#(#axes),*>(slot, #tuple) }));
+            self.body_with_shape(quote!(#unsafety { launch::<#(#type_params),*>(stream, #tuple) }));
+        let bind =
+            self.body_with_shape(quote!(#unsafety { bind::<#(#type_params),*>(slot, #tuple) }));
         let safety = safety();
         quote! {
             /// The arguments, by name.
@@ -346,12 +351,12 @@ impl<'a> Api<'a> {
                 #safety
                 #[track_caller]
                 pub unsafe fn launch_with<#unused>(self, stream: &::kernelbind::Stream, shape: ::kernelbind::Shape) -> ::kernelbind::Result<()> where #membership {
-                    unsafe { launch_with::<#(#axes),*>(stream, shape, #tuple) }
+                    unsafe { launch_with::<#(#type_params),*>(stream, shape, #tuple) }
                 }
 
                 /// Like `launch`, for the node that a graph is adding or updating.
                 #launch_docs
-                pub #unsafety fn bind<#unused>(self, slot: ::kernelbind::Slot<'_, Kernel<#(#axes),*>>) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                pub #unsafety fn bind<#unused>(self, slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>) -> ::kernelbind::Result<()> where #membership #needs_shape {
                     #bind
                 }
             }
@@ -360,16 +365,16 @@ impl<'a> Api<'a> {
 }
 
 /// `A: bounds, B:,`, for a `where` clause.
-fn bounds<'a>(axes: impl IntoIterator<Item = &'a TypeParam>) -> TokenStream {
-    let parameter = |axis: &TypeParam| {
-        let (ident, bounds) = (&axis.ident, from_child(&axis.bounds));
+fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStream {
+    let parameter = |type_param: &TypeParam| {
+        let (ident, bounds) = (&type_param.ident, for_child_module(&type_param.bounds));
         quote!(#ident: #bounds,)
     };
-    axes.into_iter().map(parameter).collect()
+    type_params.into_iter().map(parameter).collect()
 }
 
 fn is_primitive(ty: &Type) -> bool {
-    let Type::Path(path) = bare(ty) else {
+    let Type::Path(path) = ungrouped(ty) else {
         return false;
     };
     path.path.get_ident().is_some_and(|name| {
@@ -385,10 +390,10 @@ fn safety() -> TokenStream {
 
 pub fn argument_type(param: &Param, element: TokenStream, lifetime: TokenStream) -> TokenStream {
     // With no lifetime to give, the user's own path will do, and then counts as used.
-    if param.passing == Passing::Pointees && !lifetime.is_empty() {
+    if param.kind == ParamKind::Pointees && !lifetime.is_empty() {
         return quote!(::kernelbind::Pointees<#lifetime>);
     }
-    let Passing::Slice { mutable, optional } = param.passing else {
+    let ParamKind::Slice { mutable, optional } = param.kind else {
         return element;
     };
     let mutable = mutable.then(|| quote!(mut));

@@ -10,7 +10,7 @@ use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, ExprIf, ExprLit, Ident, Lit, Macro, Pat, Stmt, Token, UnOp};
 
 use crate::errors::{Errors, text};
-use crate::model::{Checked, Code};
+use crate::model::{Code, Expression};
 use crate::wrapping;
 
 /// Methods that `checked` has a function for, with their numbers of arguments.
@@ -26,9 +26,9 @@ const METHODS: [(&str, usize); 9] = [
     ("pow", 1),
 ];
 
-pub fn checked(expression: &Expr, errors: &mut Errors) -> Checked {
+pub fn checked(expression: &Expr, errors: &mut Errors) -> Expression {
     let code = wrapping::refuse(expression).and_then(|()| {
-        Ok(match bare(expression) {
+        Ok(match ungrouped(expression) {
             Expr::Lit(ExprLit {
                 lit: Lit::Int(number),
                 ..
@@ -39,7 +39,7 @@ pub fn checked(expression: &Expr, errors: &mut Errors) -> Checked {
             },
         })
     });
-    Checked {
+    Expression {
         text: text(expression),
         code: errors.keep(code).unwrap_or(Code::General(quote!())),
         span: expression.span(),
@@ -55,7 +55,7 @@ fn simple(expression: &Expr) -> Option<TokenStream> {
         let (name, left, right) = (Ident::new(name, span), simple(left)?, simple(right)?);
         Some(quote_spanned!(span=> __kb::exact::#name(#left, #right)))
     };
-    match bare(expression) {
+    match ungrouped(expression) {
         Expr::Lit(ExprLit {
             lit: Lit::Int(number),
             ..
@@ -80,10 +80,10 @@ fn simple(expression: &Expr) -> Option<TokenStream> {
 }
 
 /// Looks through parentheses, and through the invisible ones around a macro's `$expr`.
-pub fn bare(expression: &Expr) -> &Expr {
+pub fn ungrouped(expression: &Expr) -> &Expr {
     match expression {
-        Expr::Group(group) => bare(&group.expr),
-        Expr::Paren(paren) => bare(&paren.expr),
+        Expr::Group(group) => ungrouped(&group.expr),
+        Expr::Paren(paren) => ungrouped(&paren.expr),
         _ => expression,
     }
 }
@@ -100,7 +100,7 @@ fn wide(expression: &Expr) -> syn::Result<TokenStream> {
         let function = function(name, span);
         quote_spanned!(span=> #function(#(#operands),*)?)
     };
-    Ok(match bare(expression) {
+    Ok(match ungrouped(expression) {
         Expr::Lit(ExprLit {
             lit: Lit::Int(number),
             ..
@@ -202,7 +202,7 @@ fn wide(expression: &Expr) -> syn::Result<TokenStream> {
 
 /// The operand of `!operand`.
 fn complemented(expression: &Expr) -> Option<&Expr> {
-    match bare(expression) {
+    match ungrouped(expression) {
         Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) => Some(&unary.expr),
         _ => None,
     }
@@ -254,7 +254,7 @@ fn arguments<'a>(arguments: impl IntoIterator<Item = &'a Expr>) -> syn::Result<T
         if !has_arithmetic(argument) {
             return Ok(quote!(#argument,));
         }
-        if let Expr::Cast(cast) = bare(argument) {
+        if let Expr::Cast(cast) = ungrouped(argument) {
             // This is how a generic function is told its type.
             let value = converted(&cast.expr, &cast.ty, argument.span())?;
             return Ok(quote!(#value,));

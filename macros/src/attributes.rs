@@ -6,10 +6,10 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token};
 
 use crate::arch::Arch;
-use crate::arithmetic::{bare, checked};
+use crate::arithmetic::{checked, ungrouped};
 use crate::errors::{Errors, text};
 use crate::family;
-use crate::model::{Checked, Declaration, Launch, Param, Passing, Shape};
+use crate::model::{Declaration, Expression, Launch, Param, ParamKind, Shape};
 
 const PASSED_ON: [&str; 7] = [
     "doc",
@@ -63,7 +63,11 @@ pub fn on_function(attrs: Vec<Attribute>, declaration: &mut Declaration) {
 
 /// The value of `#[key = "value"]`.
 pub fn string(attr: &Attribute, what: &str, example: &str) -> syn::Result<LitStr> {
-    match attr.meta.require_name_value().map(|pair| bare(&pair.value)) {
+    match attr
+        .meta
+        .require_name_value()
+        .map(|pair| ungrouped(&pair.value))
+    {
         Ok(Expr::Lit(ExprLit {
             lit: Lit::Str(value),
             ..
@@ -174,8 +178,8 @@ fn launch(settings: Vec<Meta>, errors: &mut Errors) -> Launch {
     launch
 }
 
-fn dimensions(size: &Expr, errors: &mut Errors) -> Vec<Checked> {
-    match bare(size) {
+fn dimensions(size: &Expr, errors: &mut Errors) -> Vec<Expression> {
+    match ungrouped(size) {
         Expr::Tuple(tuple) if (1..=3).contains(&tuple.elems.len()) => tuple
             .elems
             .iter()
@@ -193,7 +197,7 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
     for attr in attrs {
         let name = text(attr.path());
         let slot = match &*name {
-            _ if param.passing == Passing::Pointees && name != "doc" => {
+            _ if param.kind == ParamKind::Pointees && name != "doc" => {
                 errors.at(attr, "`Pointees` takes no attribute; remove this");
                 continue;
             }
@@ -205,7 +209,7 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                     _ if param.alias.is_some() => {
                         errors.at(attr, "`#[alias]` is given twice; keep one")
                     }
-                    _ if param.passing == Passing::Value => errors.at(
+                    _ if param.kind == ParamKind::Value => errors.at(
                         attr,
                         "`#[alias]` is for slices; for a value write `#[from(..)]`",
                     ),
@@ -224,9 +228,9 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
             "unsafe"
                 if attr
                     .parse_args::<Ident>()
-                    .is_ok_and(|claim| claim == "read_only") =>
+                    .is_ok_and(|assertion| assertion == "read_only") =>
             {
-                if !matches!(param.passing, Passing::Slice { mutable: false, .. }) {
+                if !matches!(param.kind, ParamKind::Slice { mutable: false, .. }) {
                     errors.at(
                         attr,
                         "`#[unsafe(read_only)]` is for `&[T]` parameters; remove it",
@@ -240,7 +244,7 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                 continue;
             }
         };
-        let is_value = param.passing == Passing::Value;
+        let is_value = param.kind == ParamKind::Value;
         match attr.parse_args::<Expr>() {
             _ if slot.is_some() => errors.at(attr, format!("`#[{name}]` is given twice; keep one")),
             _ if is_value && name != "from" => {
@@ -275,6 +279,6 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
 }
 
 fn is_bad_alignment(bytes: &Expr) -> bool {
-    matches!(bare(bytes), Expr::Lit(ExprLit { lit: Lit::Int(bytes), .. })
+    matches!(ungrouped(bytes), Expr::Lit(ExprLit { lit: Lit::Int(bytes), .. })
         if !bytes.base10_parse().is_ok_and(u64::is_power_of_two))
 }

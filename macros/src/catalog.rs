@@ -20,7 +20,7 @@ pub struct Catalog {
 }
 
 #[derive(Clone, Copy)]
-pub struct Found<'a> {
+pub struct CompiledKernel<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
 }
@@ -74,7 +74,7 @@ impl Catalog {
     }
 
     /// The kernels with this name, or with this name and parameter list.
-    pub fn find(&self, name: &str) -> Vec<Found<'_>> {
+    pub fn find(&self, name: &str) -> Vec<CompiledKernel<'_>> {
         let found = self
             .names
             .get(&key(name))
@@ -82,7 +82,7 @@ impl Catalog {
             .flatten()
             .map(|&(m, k)| {
                 let module = &self.manifest.modules[m];
-                Found {
+                CompiledKernel {
                     module,
                     kernel: &module.kernels[k],
                 }

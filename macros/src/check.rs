@@ -9,21 +9,21 @@ use kernelbind_manifest::{Kind, Layout, Type};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::catalog::{Catalog, Found, NOT_BUILT};
+use crate::catalog::{Catalog, CompiledKernel, NOT_BUILT};
 use crate::lookup;
 use crate::model::Declaration;
-use crate::parameter::{self, Claim};
+use crate::parameter::{self, TypeAssertion};
 
 /// A declaration's kernels, and the assertion on its types.
 pub struct Binding<'a> {
     /// For each member its kernel, unless that needs an architecture which was not built.
-    pub kernels: Vec<Option<Found<'a>>>,
+    pub kernels: Vec<Option<CompiledKernel<'a>>>,
     pub assertion: TokenStream,
 }
 
 impl Binding<'_> {
     /// Whether a kernel takes an empty struct.
-    pub fn has_tag(&self) -> bool {
+    pub fn takes_empty_struct(&self) -> bool {
         let mut params = self
             .kernels
             .iter()
@@ -41,8 +41,8 @@ impl Binding<'_> {
     }
 }
 
-/// The claims that some assertion makes already: a `#[cfg]`, a Rust type and a C++ layout.
-type Made = HashSet<(String, String, bool, Layout)>;
+/// The assertions that some assertion makes already: a `#[cfg]`, a Rust type and a C++ layout.
+type Asserted = HashSet<(String, String, bool, Layout)>;
 
 /// Binds each declaration that has no error, or gives it one.
 pub fn bind_all<'a>(
@@ -59,12 +59,12 @@ pub fn bind_all<'a>(
         }
         return declarations.iter().map(|_| None).collect();
     };
-    let mut made = Made::new();
+    let mut asserted = Asserted::new();
     let bind = |declaration: &mut Declaration| {
         if !declaration.errors.is_empty() {
             return None;
         }
-        let binding = bind(catalog, declaration, &mut made);
+        let binding = bind(catalog, declaration, &mut asserted);
         declaration.errors.keep(binding)
     };
     declarations.iter_mut().map(bind).collect()
@@ -74,37 +74,37 @@ pub fn bind_all<'a>(
 fn bind<'a>(
     catalog: &'a Catalog,
     declaration: &Declaration,
-    made: &mut Made,
+    asserted: &mut Asserted,
 ) -> syn::Result<Binding<'a>> {
     let sources = lookup::sources(catalog, declaration.source.as_ref())?;
-    let (mut kernels, mut claims) = (Vec::new(), Vec::new());
+    let (mut kernels, mut assertions) = (Vec::new(), Vec::new());
     for member in &declaration.members {
         let found = lookup::find(catalog, &sources, declaration, member)?;
         if let Some(found) = found {
-            claims.extend(parameter::check_all(declaration, member, found.kernel)?);
+            assertions.extend(parameter::check_all(declaration, member, found.kernel)?);
         }
         kernels.push(found);
     }
 
-    // Most claims repeat, and each costs compile time. One that is as good as sure to hold is made
+    // Most assertions repeat, and each costs compile time. One that is as good as sure to hold is asserted
     // once in a block; any other once in a declaration, so that each shows its own error.
-    let (cfgs, mut own) = (&declaration.cfgs, Made::new());
+    let (cfgs, mut own) = (&declaration.cfgs, Asserted::new());
     let cfgs = quote!(#(#cfgs)*).to_string();
-    claims.retain(|claim| {
-        let made = if claim.is_evident() {
-            &mut *made
+    assertions.retain(|assertion| {
+        let asserted = if assertion.is_builtin_match() {
+            &mut *asserted
         } else {
             &mut own
         };
-        made.insert((
+        asserted.insert((
             cfgs.clone(),
-            claim.text.clone(),
-            claim.is_value(),
-            claim.layout,
+            assertion.text.clone(),
+            assertion.is_value(),
+            assertion.layout,
         ))
     });
-    let checks = claims.iter().map(Claim::to_check);
-    let assertion = if claims.is_empty() {
+    let checks = assertions.iter().map(TypeAssertion::to_check);
+    let assertion = if assertions.is_empty() {
         quote!()
     } else {
         quote!(const _: () = { #(#checks)* };)

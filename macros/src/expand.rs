@@ -11,10 +11,10 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
 use crate::api::{self, argument_type};
-use crate::catalog::Found;
+use crate::catalog::CompiledKernel;
 use crate::check::Binding;
 use crate::errors::text;
-use crate::model::{Declaration, Member, Passing};
+use crate::model::{Declaration, Member, ParamKind};
 use crate::run;
 use crate::sources::{Sources, symbol};
 use crate::variable::Variable;
@@ -24,31 +24,31 @@ pub fn block<'a>(
     bindings: &[Option<Binding<'a>>],
     variables: &[Variable<'a>],
 ) -> TokenStream {
-    let (mut modules, mut cores) = (TokenStream::new(), TokenStream::new());
+    let (mut modules, mut implementations) = (TokenStream::new(), TokenStream::new());
     let mut sources = Sources::default();
     for (declaration, binding) in declarations.iter().zip(bindings) {
         modules.extend(api::module(declaration, binding.as_ref()));
-        cores.extend(match binding {
-            Some(binding) => core(declaration, binding, &mut sources),
+        implementations.extend(match binding {
+            Some(binding) => implementation(declaration, binding, &mut sources),
             None => unbound(declaration),
         });
     }
     for variable in variables {
         modules.extend(variable.module());
-        cores.extend(variable.core(&mut sources));
+        implementations.extend(variable.implementation(&mut sources));
     }
     quote! {
         #modules
         const _: () = {
             use ::kernelbind::__private as __kb;
             #sources
-            #cores
+            #implementations
         };
     }
 }
 
 /// The private half of a module, which stands beside it.
-fn core<'a>(
+fn implementation<'a>(
     declaration: &Declaration,
     binding: &Binding<'a>,
     sources: &mut Sources<'a>,
@@ -61,11 +61,11 @@ fn core<'a>(
     } = declaration;
     let (assertion, body, lints) = (
         &binding.assertion,
-        run::body(declaration, binding.has_tag()),
+        run::body(declaration, binding.takes_empty_struct()),
         lints(declaration),
     );
     let types = declaration
-        .passed()
+        .arguments()
         .map(|param| argument_type(param, param.element.to_token_stream(), quote!()));
     let shape_type = match declaration.launch.shape {
         Some(_) => quote!(::core::option::Option<::kernelbind::Shape>),
@@ -80,14 +80,14 @@ fn core<'a>(
             let source = sources.name(found.map(|found| found.module));
             (member, getter(declaration, member, *found, &source))
         });
-    let axes = declaration.axes();
-    let (members, bound): (TokenStream, _) = match &axes[..] {
+    let type_params = declaration.type_params();
+    let (members, bound): (TokenStream, _) = match &type_params[..] {
         [] => (kernels.map(|(_, getter)| quote!(impl ::kernelbind::KernelType for #ident::Kernel { #getter })).collect(), quote!()),
         [first, rest @ ..] => {
-            let bounds = generics.iter().map(|axis| &axis.bounds);
+            let bounds = generics.iter().map(|type_param| &type_param.bounds);
             (
-                kernels.map(|(member, getter)| membership(ident, member, &getter)).collect(),
-                quote!(where #(#axes: #bounds,)* #first: #ident::Member<#(#rest),*>),
+                kernels.map(|(member, getter)| member_impl(ident, member, &getter)).collect(),
+                quote!(where #(#type_params: #bounds,)* #first: #ident::Member<#(#rest),*>),
             )
         }
     };
@@ -96,7 +96,7 @@ fn core<'a>(
         const _: () = {
             #assertion
             #members
-            impl<#(#axes),*> #ident::Kernel<#(#axes),*> #bound {
+            impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
                 #[inline]
                 #[track_caller]
                 fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, __shape: #shape_type, __args: (#(#types,)*)) -> ::kernelbind::Result<()> {
@@ -112,7 +112,7 @@ fn core<'a>(
 fn getter(
     declaration: &Declaration,
     member: &Member,
-    found: Option<Found<'_>>,
+    found: Option<CompiledKernel<'_>>,
     source: &Ident,
 ) -> TokenStream {
     let mut name = declaration.ident.unraw().to_string();
@@ -122,7 +122,7 @@ fn getter(
     let entry = symbol(found.map_or("", |found| &found.kernel.entry));
     let variables = found
         .filter(|found| !found.kernel.variables.is_empty())
-        .map(|Found { module, kernel }| {
+        .map(|CompiledKernel { module, kernel }| {
             let uses = kernel.variables.iter().map(|used| {
                 let (variable, written) = (&module.variables[used.variable], used.written);
                 let (name, symbol) = (&variable.name, symbol(&variable.symbol));
@@ -144,14 +144,14 @@ fn getter(
 }
 
 /// Whether a launch may touch memory that it does not list.
-fn is_opaque(declaration: &Declaration, Found { kernel, .. }: Found<'_>) -> bool {
-    let mut params = declaration.received().zip(&kernel.params);
+fn is_opaque(declaration: &Declaration, CompiledKernel { kernel, .. }: CompiledKernel<'_>) -> bool {
+    let mut params = declaration.kernel_params().zip(&kernel.params);
     let has_bare_address = params
-        .any(|(param, cpp)| param.passing == Passing::Value && !matches!(cpp.ty, Type::Value(_)));
+        .any(|(param, cpp)| param.kind == ParamKind::Value && !matches!(cpp.ty, Type::Value(_)));
     (kernel.opaque || has_bare_address) && declaration.pointees().is_none()
 }
 
-fn membership(family: &Ident, member: &Member, items: &TokenStream) -> TokenStream {
+fn member_impl(family: &Ident, member: &Member, items: &TokenStream) -> TokenStream {
     let (first, rest) = (&member.types[0], &member.types[1..]);
     // SAFETY: the assertion holds the member's types against its kernel.
     quote!(unsafe impl #family::Member<#(#rest),*> for #first { #items })
@@ -159,16 +159,16 @@ fn membership(family: &Ident, member: &Member, items: &TokenStream) -> TokenStre
 
 /// What a family needs that has no kernels: its members, or all types if the build is failing.
 fn unbound(declaration: &Declaration) -> TokenStream {
-    let (Declaration { ident, cfgs, .. }, axes) = (declaration, declaration.axes());
-    let members = match &axes[..] {
+    let (Declaration { ident, cfgs, .. }, type_params) = (declaration, declaration.type_params());
+    let members = match &type_params[..] {
         [] => return quote!(),
         _ if declaration.errors.is_empty() => declaration
             .members
             .iter()
-            .map(|member| membership(ident, member, &quote!()))
+            .map(|member| member_impl(ident, member, &quote!()))
             .collect(),
         [first, rest @ ..] => {
-            quote!(unsafe impl<#(#axes),*> #ident::Member<#(#rest),*> for #first {})
+            quote!(unsafe impl<#(#type_params),*> #ident::Member<#(#rest),*> for #first {})
         }
     };
     let lints = lints(declaration);

@@ -12,7 +12,7 @@ use crate::model::{Declaration, Member};
 use crate::paths::mentions;
 use crate::pattern;
 
-/// One type on an axis: `f32`, or `F8E4M3 as "fp8"`.
+/// One type on an type_param: `f32`, or `F8E4M3 as "fp8"`.
 pub struct Entry {
     pub ty: Type,
     pub spelling: Option<LitStr>,
@@ -32,8 +32,8 @@ pub fn members(
     min_arch: Option<&Arch>,
     rows: &[Attribute],
 ) -> syn::Result<Vec<Member>> {
-    let (ident, axes) = (&declaration.ident, declaration.axes());
-    match (axes.first(), rows.first()) {
+    let (ident, type_params) = (&declaration.ident, declaration.type_params());
+    match (type_params.first(), rows.first()) {
         (None, None) => {
             return Ok(vec![Member {
                 types: Vec::new(),
@@ -48,37 +48,40 @@ pub fn members(
                 format!("`#[members]` is for a generic declaration; write `fn {ident}<T>(..)`"),
             ));
         }
-        (Some(axis), None) => {
+        (Some(type_param), None) => {
             return Err(Error::new_spanned(
-                axis,
+                type_param,
                 format!(
-                    "a generic declaration lists its kernels; add `#[members({axis} = [f32, f64])]`"
+                    "a generic declaration lists its kernels; add `#[members({type_param} = [f32, f64])]`"
                 ),
             ));
         }
         (Some(_), Some(_)) => {}
     }
 
-    let usual = axes.iter().fold(ident.unraw().to_string(), |name, axis| {
-        format!("{name}_{{{axis}}}")
-    });
+    let usual = type_params
+        .iter()
+        .fold(ident.unraw().to_string(), |name, type_param| {
+            format!("{name}_{{{type_param}}}")
+        });
     let usual = LitStr::new(&usual, ident.span());
     let (mut members, mut seen) = (Vec::new(), std::collections::HashSet::new());
     for attr in rows {
         let row: Row = attr.parse_args()?;
         let name = row.name.as_ref().or(name).unwrap_or(&usual);
-        let lists = row.in_order(&axes, attr)?;
+        let lists = row.in_order(&type_params, attr)?;
         // Members that differ only in a type that nothing checks would all run one kernel.
-        for (axis, list) in axes.iter().zip(&lists) {
+        for (type_param, list) in type_params.iter().zip(&lists) {
             let is_checked = declaration
                 .params
                 .iter()
-                .any(|param| mentions(param.element.to_token_stream(), axis));
-            if list.len() > 1 && !is_checked && !name.value().contains(&format!("{{{axis}}}")) {
+                .any(|param| mentions(param.element.to_token_stream(), type_param));
+            if list.len() > 1 && !is_checked && !name.value().contains(&format!("{{{type_param}}}"))
+            {
                 return Err(Error::new_spanned(
                     name,
                     format!(
-                        "every `{axis}` would get the same kernel; put `{{{axis}}}` in this name"
+                        "every `{type_param}` would get the same kernel; put `{{{type_param}}}` in this name"
                     ),
                 ));
             }
@@ -94,7 +97,7 @@ pub fn members(
                 ));
             }
             members.push(Member {
-                names: pattern::names(name, &axes, &entries)?,
+                names: pattern::names(name, &type_params, &entries)?,
                 min_arch: row.min_arch.as_ref().or(min_arch).cloned(),
                 types,
                 tokens,
@@ -114,23 +117,33 @@ fn combinations<'a>(lists: &[&'a [Entry]]) -> Vec<Vec<&'a Entry>> {
 }
 
 impl Row {
-    /// The list for each of `axes`.
-    fn in_order(&self, axes: &[&Ident], attr: &Attribute) -> syn::Result<Vec<&[Entry]>> {
-        if let Some((key, _)) = self.lists.iter().find(|(key, _)| !axes.contains(&key)) {
-            let axes: String = axes.iter().map(|axis| format!("`{axis}`, ")).collect();
+    /// The list for each of `type_params`.
+    fn in_order(&self, type_params: &[&Ident], attr: &Attribute) -> syn::Result<Vec<&[Entry]>> {
+        if let Some((key, _)) = self
+            .lists
+            .iter()
+            .find(|(key, _)| !type_params.contains(&key))
+        {
+            let type_params: String = type_params
+                .iter()
+                .map(|type_param| format!("`{type_param}`, "))
+                .collect();
             return Err(Error::new_spanned(
                 key,
-                format!("unknown setting; use {axes}`name` or `min_arch`"),
+                format!("unknown setting; use {type_params}`name` or `min_arch`"),
             ));
         }
-        let list = |axis: &&Ident| match self.lists.iter().find(|(key, _)| key == *axis) {
+        let list = |type_param: &&Ident| match self.lists.iter().find(|(key, _)| key == *type_param)
+        {
             Some((_, list)) if !list.is_empty() => Ok(&list[..]),
             _ => Err(Error::new_spanned(
                 attr,
-                format!("this gives no type for `{axis}`; add `{axis} = [..]` with at least one"),
+                format!(
+                    "this gives no type for `{type_param}`; add `{type_param} = [..]` with at least one"
+                ),
             )),
         };
-        axes.iter().map(list).collect()
+        type_params.iter().map(list).collect()
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kernelbind_manifest::Module;
 use syn::{Error, LitStr};
 
-use crate::catalog::{Catalog, Found, stem};
+use crate::catalog::{Catalog, CompiledKernel, stem};
 use crate::model::{Declaration, Member};
 
 /// The sources that a `#[source]` allows.
@@ -45,8 +45,8 @@ pub fn find<'a>(
     sources: &[&'a Module],
     declaration: &Declaration,
     member: &Member,
-) -> syn::Result<Option<Found<'a>>> {
-    let is_in_sources = |found: &Found<'_>| {
+) -> syn::Result<Option<CompiledKernel<'a>>> {
+    let is_in_sources = |found: &CompiledKernel<'_>| {
         sources
             .iter()
             .any(|source| std::ptr::eq(*source, found.module))
@@ -88,7 +88,7 @@ pub fn find<'a>(
         ));
     };
 
-    let count = declaration.received().count();
+    let count = declaration.kernel_params().count();
     let fitting: Vec<_> = named
         .iter()
         .copied()
@@ -124,8 +124,8 @@ pub fn find<'a>(
     })
 }
 
-fn list(kernels: &[Found<'_>]) -> String {
-    let line = |found: &Found<'_>| {
+fn list(kernels: &[CompiledKernel<'_>]) -> String {
+    let line = |found: &CompiledKernel<'_>| {
         format!(
             "\n    {} in {}",
             found.kernel.signature(),

@@ -29,31 +29,34 @@ impl Declaration {
         !self.generics.is_empty()
     }
 
-    pub fn axes(&self) -> Vec<&Ident> {
-        self.generics.iter().map(|axis| &axis.ident).collect()
+    pub fn type_params(&self) -> Vec<&Ident> {
+        self.generics
+            .iter()
+            .map(|type_param| &type_param.ident)
+            .collect()
     }
 
     /// The parameters that the kernel has.
-    pub fn received(&self) -> impl Iterator<Item = &Param> {
+    pub fn kernel_params(&self) -> impl Iterator<Item = &Param> {
         self.params
             .iter()
-            .filter(|param| param.passing != Passing::Pointees)
+            .filter(|param| param.kind != ParamKind::Pointees)
     }
 
     pub fn pointees(&self) -> Option<&Param> {
         self.params
             .iter()
-            .find(|param| param.passing == Passing::Pointees)
+            .find(|param| param.kind == ParamKind::Pointees)
     }
 
     /// The parameters that callers give.
-    pub fn passed(&self) -> impl Iterator<Item = &Param> {
-        self.params.iter().filter(|param| param.is_passed())
+    pub fn arguments(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| param.is_argument())
     }
 }
 
 pub struct Member {
-    /// One for each axis.
+    /// One for each type_param.
     pub types: Vec<Type>,
     /// What C++ may call it, the likeliest first.
     pub names: Vec<String>,
@@ -71,21 +74,21 @@ impl Member {
 #[derive(Default)]
 pub struct Launch {
     pub shape: Option<Shape>,
-    pub shared: Option<Checked>,
-    pub requires: Vec<Checked>,
+    pub shared: Option<Expression>,
+    pub requires: Vec<Expression>,
     pub cooperative: bool,
-    pub cluster: Option<Vec<Checked>>,
+    pub cluster: Option<Vec<Expression>>,
 }
 
 /// Each size has one to three dimensions.
 pub enum Shape {
     Threads {
-        threads: Vec<Checked>,
-        block: Option<Vec<Checked>>,
+        threads: Vec<Expression>,
+        block: Option<Vec<Expression>>,
     },
     Grid {
-        grid: Vec<Checked>,
-        block: Vec<Checked>,
+        grid: Vec<Expression>,
+        block: Vec<Expression>,
     },
 }
 
@@ -96,23 +99,23 @@ pub struct Param {
     pub ty: Type,
     /// The type of the value, or of a slice's elements.
     pub element: Type,
-    pub passing: Passing,
-    pub len: Option<Checked>,
-    pub align: Option<Checked>,
-    pub from: Option<Checked>,
+    pub kind: ParamKind,
+    pub len: Option<Expression>,
+    pub align: Option<Expression>,
+    pub from: Option<Expression>,
     /// The slice whose pointer this one gets.
     pub alias: Option<Ident>,
     pub vouched_read_only: bool,
 }
 
 impl Param {
-    pub fn is_passed(&self) -> bool {
+    pub fn is_argument(&self) -> bool {
         self.from.is_none() && self.alias.is_none()
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Passing {
+pub enum ParamKind {
     Value,
     Slice {
         mutable: bool,
@@ -123,7 +126,7 @@ pub enum Passing {
 }
 
 /// One of the user's expressions.
-pub struct Checked {
+pub struct Expression {
     pub text: String,
     pub code: Code,
     pub span: proc_macro2::Span,

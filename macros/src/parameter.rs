@@ -6,12 +6,12 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use crate::errors::type_text;
-use crate::model::{Declaration, Member, Param, Passing};
+use crate::model::{Declaration, Member, Param, ParamKind};
 use crate::parse::slice_text;
 use crate::paths::substitute;
 
 /// That a Rust type matches a C++ one, which only the compiler can tell.
-pub struct Claim<'a> {
+pub struct TypeAssertion<'a> {
     pair: Pair<'a>,
     /// The type of the value or the elements, with the member's types filled in.
     ty: TokenStream,
@@ -28,15 +28,15 @@ struct Pair<'a> {
     member: Option<&'a str>,
 }
 
-/// The claims that remain once what tokens can show is checked, or an error for each parameter.
+/// The assertions that remain once what tokens can show is checked, or an error for each parameter.
 pub fn check_all<'a>(
     declaration: &'a Declaration,
     member: &Member,
     kernel: &'a cpp::Kernel,
-) -> syn::Result<Vec<Claim<'a>>> {
-    let axes = declaration.axes();
-    let (mut claims, mut errors) = (Vec::new(), Vec::new());
-    for (param, cpp) in declaration.received().zip(&kernel.params) {
+) -> syn::Result<Vec<TypeAssertion<'a>>> {
+    let type_params = declaration.type_params();
+    let (mut assertions, mut errors) = (Vec::new(), Vec::new());
+    for (param, cpp) in declaration.kernel_params().zip(&kernel.params) {
         let pair = Pair {
             param,
             cpp,
@@ -44,8 +44,8 @@ pub fn check_all<'a>(
         };
         match pair.check() {
             Ok(layout) => {
-                let ty = substitute(param.element.to_token_stream(), &axes, &member.types);
-                claims.push(Claim {
+                let ty = substitute(param.element.to_token_stream(), &type_params, &member.types);
+                assertions.push(TypeAssertion {
                     pair,
                     text: type_text(&ty),
                     ty,
@@ -59,7 +59,7 @@ pub fn check_all<'a>(
         all.combine(error);
         all
     });
-    errors.map_or(Ok(claims), Err)
+    errors.map_or(Ok(assertions), Err)
 }
 
 impl Pair<'_> {
@@ -68,39 +68,39 @@ impl Pair<'_> {
         let Self { param, cpp, .. } = self;
         let (name, spelling, layout) = (&param.ident, &cpp.spelling, self.layout());
         let is_read_only = cpp.access == Access::ReadOnly;
-        match (param.passing, cpp.ty) {
+        match (param.kind, cpp.ty) {
             _ if layout.kind == Kind::Unsupported => Err(format!(
                 "Rust has no match for `{spelling}`; give {} plain data, or pointers to plain data",
                 self.kernel()
             )),
-            (Passing::Value, cpp::Type::Value(_)) => Ok(layout),
-            (Passing::Value, _) => Ok(Layout {
+            (ParamKind::Value, cpp::Type::Value(_)) => Ok(layout),
+            (ParamKind::Value, _) => Ok(Layout {
                 indirection: layout.indirection + 1,
                 ..layout
             }),
-            (_, cpp::Type::Value(_)) => Err(self.mismatch(&type_text(&param.ty), Passing::Value)),
+            (_, cpp::Type::Value(_)) => Err(self.mismatch(&type_text(&param.ty), ParamKind::Value)),
             (
-                Passing::Slice {
+                ParamKind::Slice {
                     mutable: true,
                     optional,
                 },
                 cpp::Type::ConstPointer(_),
             ) if is_read_only => Err(self.mismatch(
                 &type_text(&param.ty),
-                Passing::Slice {
+                ParamKind::Slice {
                     mutable: false,
                     optional,
                 },
             )),
             (
-                Passing::Slice {
+                ParamKind::Slice {
                     mutable: false,
                     optional,
                 },
                 _,
             ) if !is_read_only => {
                 let instead = written(
-                    Passing::Slice {
+                    ParamKind::Slice {
                         mutable: true,
                         optional,
                     },
@@ -139,7 +139,7 @@ impl Pair<'_> {
     }
 
     /// Says that the parameter is not `declared`, but should be passed as `instead`.
-    fn mismatch(self, declared: &str, instead: Passing) -> String {
+    fn mismatch(self, declared: &str, instead: ParamKind) -> String {
         format!(
             "`{}` is declared as `{declared}`, but {} takes `{}`; write {}",
             self.param.ident,
@@ -150,24 +150,24 @@ impl Pair<'_> {
     }
 }
 
-impl Claim<'_> {
+impl TypeAssertion<'_> {
     pub fn is_value(&self) -> bool {
-        self.pair.param.passing == Passing::Value
+        self.pair.param.kind == ParamKind::Value
     }
 
     /// Whether it holds unless the user has given a built-in type's name to another type.
-    pub fn is_evident(&self) -> bool {
+    pub fn is_builtin_match(&self) -> bool {
         let expected = self.layout.rust_type("?");
         expected == self.text || expected == self.text.replace("size", "64")
     }
 
-    /// A statement that panics unless the claim holds.
+    /// A statement that panics unless the assertion holds.
     pub fn to_check(&self) -> TokenStream {
         let (Pair { param, cpp, .. }, ty) = (self.pair, &self.ty);
-        let declared = written(param.passing, &self.text);
+        let declared = written(param.kind, &self.text);
         let message = match cpp.ty {
             cpp::Type::Pointer(_) | cpp::Type::ConstPointer(_) if self.is_value() => {
-                let slice = Passing::Slice {
+                let slice = ParamKind::Slice {
                     mutable: cpp.access != Access::ReadOnly,
                     optional: false,
                 };
@@ -177,7 +177,7 @@ impl Claim<'_> {
                     self.pair.mismatch(&declared, slice)
                 )
             }
-            _ => self.pair.mismatch(&declared, param.passing),
+            _ => self.pair.mismatch(&declared, param.kind),
         };
         let layout = layout_tokens(self.layout);
         let fits = if self.is_value() {
@@ -208,8 +208,8 @@ pub fn layout_tokens(layout: Layout) -> TokenStream {
 }
 
 /// The Rust type that matches `layout`, in words.
-pub fn suggestion(passing: Passing, layout: Layout) -> String {
-    let (Layout { size, align, .. }, ty) = (layout, written(passing, &layout.rust_type("T")));
+pub fn suggestion(kind: ParamKind, layout: Layout) -> String {
+    let (Layout { size, align, .. }, ty) = (layout, written(kind, &layout.rust_type("T")));
     let of_size = format!("a `#[repr(C)]` struct of size {size} and alignment {align}");
     match layout.kind {
         Kind::Empty if ty == "T" => "a unit struct with `#[derive(Clone, Copy, Plain)]`".into(),
@@ -220,14 +220,14 @@ pub fn suggestion(passing: Passing, layout: Layout) -> String {
     }
 }
 
-fn written(passing: Passing, element: &str) -> String {
-    match passing {
-        Passing::Value | Passing::Pointees => element.into(),
-        Passing::Slice {
+fn written(kind: ParamKind, element: &str) -> String {
+    match kind {
+        ParamKind::Value | ParamKind::Pointees => element.into(),
+        ParamKind::Slice {
             mutable,
             optional: false,
         } => slice_text(mutable, element),
-        Passing::Slice {
+        ParamKind::Slice {
             mutable,
             optional: true,
         } => format!("Option<{}>", slice_text(mutable, element)),

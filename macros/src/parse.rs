@@ -9,7 +9,7 @@ use syn::{
 
 use crate::attributes;
 use crate::errors::{Errors, type_text};
-use crate::model::{Declaration, Launch, Param, Passing};
+use crate::model::{Declaration, Launch, Param, ParamKind};
 
 pub fn declaration(function: ForeignItemFn) -> Declaration {
     let ForeignItemFn {
@@ -36,9 +36,9 @@ pub fn declaration(function: ForeignItemFn) -> Declaration {
             .generics
             .type_params()
             .cloned()
-            .map(|axis| TypeParam {
+            .map(|type_param| TypeParam {
                 default: None,
-                ..axis
+                ..type_param
             })
             .collect(),
         members: Vec::new(),
@@ -70,7 +70,7 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
         );
     }
     for generic in &sig.generics.params {
-        if !matches!(generic, GenericParam::Type(axis) if axis.default.is_none()) {
+        if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none()) {
             errors.at(generic, "a family is generic over plain type parameters only; for a constant, list marker types, as in `Four as \"4\"`");
         }
     }
@@ -84,7 +84,7 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
         errors.at(dots, "a kernel cannot be variadic; list each parameter");
     }
     if let ReturnType::Type(_, ty) = &sig.output
-        && !matches!(bare(ty), Type::Tuple(unit) if unit.elems.is_empty())
+        && !matches!(ungrouped(ty), Type::Tuple(unit) if unit.elems.is_empty())
     {
         errors.at(
             &sig.output,
@@ -96,21 +96,21 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
 /// An alias must find a pointer that can do all that it is declared to.
 fn check_aliases(params: &[Param], errors: &mut Errors) {
     for param in params {
-        let (Some(name), Passing::Slice { mutable, optional }) = (&param.alias, param.passing)
+        let (Some(name), ParamKind::Slice { mutable, optional }) = (&param.alias, param.kind)
         else {
             continue;
         };
         let target = params
             .iter()
-            .find(|other| other.ident == *name && other.is_passed());
-        let message = match target.map(|target| (target.passing, &target.element)) {
-            None | Some((Passing::Value | Passing::Pointees, _)) => {
+            .find(|other| other.ident == *name && other.is_argument());
+        let message = match target.map(|target| (target.kind, &target.element)) {
+            None | Some((ParamKind::Value | ParamKind::Pointees, _)) => {
                 "name a slice that callers pass, as in `#[alias(out)]`".into()
             }
-            Some((Passing::Slice { mutable: false, .. }, _)) if mutable => {
+            Some((ParamKind::Slice { mutable: false, .. }, _)) if mutable => {
                 format!("this is written, so `{name}` is too; make `{name}` a `&mut` slice")
             }
-            Some((Passing::Slice { optional: true, .. }, _)) if !optional => {
+            Some((ParamKind::Slice { optional: true, .. }, _)) if !optional => {
                 format!("`{name}` may be absent; make this an `Option` too")
             }
             Some((_, element)) if type_text(element) != type_text(&param.element) => format!(
@@ -126,7 +126,7 @@ fn check_aliases(params: &[Param], errors: &mut Errors) {
 fn check_pointees(params: &[Param], safety: &Safety, errors: &mut Errors) {
     let mut lists = params
         .iter()
-        .filter(|param| param.passing == Passing::Pointees);
+        .filter(|param| param.kind == ParamKind::Pointees);
     if let (Some(_), Safety::Safe(safe)) = (lists.next(), safety) {
         errors.at(safe, "only its callers can vouch that the pointees are all that the kernel reaches; remove `safe`");
     }
@@ -166,13 +166,13 @@ fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> 
             placeholder()
         }
     };
-    let (passing, element) = classify(&input.ty, errors);
+    let (kind, element) = classify(&input.ty, errors);
     let mut param = Param {
         ident,
         docs: Vec::new(),
         element: element.clone(),
         ty: *input.ty,
-        passing,
+        kind,
         len: None,
         align: None,
         from: None,
@@ -184,19 +184,19 @@ fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> 
 }
 
 /// A near miss is reported and then treated as the slice that was meant.
-fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (Passing, &'a Type) {
-    if matches!(bare(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Pointees"))
+fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (ParamKind, &'a Type) {
+    if matches!(ungrouped(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Pointees"))
     {
-        return (Passing::Pointees, ty);
+        return (ParamKind::Pointees, ty);
     }
     let inner = argument_of(ty, &["Option"]);
     let optional = inner.is_some();
-    let pointer = bare(inner.unwrap_or(ty));
+    let pointer = ungrouped(inner.unwrap_or(ty));
     let (mutable, target) = match pointer {
-        Type::Reference(reference) => (reference.mutability.is_some(), bare(&reference.elem)),
+        Type::Reference(reference) => (reference.mutability.is_some(), ungrouped(&reference.elem)),
         Type::Ptr(raw) => (
             matches!(raw.mutability, PointerMutability::Mut(_)),
-            bare(&raw.elem),
+            ungrouped(&raw.elem),
         ),
         Type::Slice(_) => (false, pointer),
         _ if argument_of(pointer, &["Vec", "Buffer"]).is_some() => (false, pointer),
@@ -210,7 +210,7 @@ fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (Passing, &'a Type) {
                     ),
                 );
             }
-            return (Passing::Value, ty);
+            return (ParamKind::Value, ty);
         }
     };
     let element = match target {
@@ -227,7 +227,7 @@ fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (Passing, &'a Type) {
             ),
         );
     }
-    (Passing::Slice { mutable, optional }, element)
+    (ParamKind::Slice { mutable, optional }, element)
 }
 
 pub fn slice_text(mutable: bool, element: &str) -> String {
@@ -236,7 +236,7 @@ pub fn slice_text(mutable: bool, element: &str) -> String {
 
 /// The `T` of `Name<T>`, for one of `names`.
 fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
-    let Type::Path(path) = bare(ty) else {
+    let Type::Path(path) = ungrouped(ty) else {
         return None;
     };
     let last = path
@@ -254,10 +254,10 @@ fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
 }
 
 /// Looks through parentheses, and through the invisible ones around a macro's `$ty`.
-pub fn bare(ty: &Type) -> &Type {
+pub fn ungrouped(ty: &Type) -> &Type {
     match ty {
-        Type::Group(group) => bare(&group.elem),
-        Type::Paren(paren) => bare(&paren.elem),
+        Type::Group(group) => ungrouped(&group.elem),
+        Type::Paren(paren) => ungrouped(&paren.elem),
         _ => ty,
     }
 }

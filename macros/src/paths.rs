@@ -7,13 +7,13 @@ use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
 use syn::Type;
 
-pub fn from_child(tokens: impl ToTokens) -> TokenStream {
+pub fn for_child_module(tokens: impl ToTokens) -> TokenStream {
     let mut output = TokenStream::new();
     let (mut continues_path, mut after_colon) = (false, false);
     for token in tokens.into_token_stream() {
         match &token {
             TokenTree::Group(group) => {
-                let mut inner = Group::new(group.delimiter(), from_child(group.stream()));
+                let mut inner = Group::new(group.delimiter(), for_child_module(group.stream()));
                 inner.set_span(group.span());
                 inner.to_tokens(&mut output);
             }
@@ -41,7 +41,7 @@ pub fn from_child(tokens: impl ToTokens) -> TokenStream {
 }
 
 /// The user's name for something that we define. Errors point at it, but lints know it as ours.
-pub fn ours(name: &Ident) -> Ident {
+pub fn as_generated(name: &Ident) -> Ident {
     let mut ours = name.clone();
     ours.set_span(name.span().resolved_at(Span::call_site()));
     ours
@@ -56,15 +56,21 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     })
 }
 
-/// `tokens` with each of a family's `axes` replaced by the member's type.
-pub fn substitute(tokens: TokenStream, axes: &[&Ident], types: &[Type]) -> TokenStream {
+/// `tokens` with each of a family's `type_params` replaced by the member's type.
+pub fn substitute(tokens: TokenStream, type_params: &[&Ident], types: &[Type]) -> TokenStream {
     let replace = |token| match &token {
         TokenTree::Group(group) => {
-            let mut inner = Group::new(group.delimiter(), substitute(group.stream(), axes, types));
+            let mut inner = Group::new(
+                group.delimiter(),
+                substitute(group.stream(), type_params, types),
+            );
             inner.set_span(group.span());
             inner.into_token_stream()
         }
-        TokenTree::Ident(name) => match axes.iter().position(|axis| *axis == name) {
+        TokenTree::Ident(name) => match type_params
+            .iter()
+            .position(|type_param| *type_param == name)
+        {
             Some(index) => types[index].to_token_stream(),
             None => token.into(),
         },

@@ -4,7 +4,7 @@ use syn::ext::IdentExt;
 use syn::{Error, Ident, LitStr, Type};
 
 use crate::family::Entry;
-use crate::parse::bare;
+use crate::parse::ungrouped;
 
 /// What C++ calls a Rust type, where it differs. A 64-bit integer has two names.
 const CPP_NAMES: [(&str, &[&str]); 18] = [
@@ -28,19 +28,28 @@ const CPP_NAMES: [(&str, &[&str]); 18] = [
     ("bfloat162", &["__nv_bfloat162"]),
 ];
 
-/// The names that the member with `entries` on its `axes` may have, the likeliest first.
-pub fn names(pattern: &LitStr, axes: &[&Ident], entries: &[&Entry]) -> syn::Result<Vec<String>> {
+/// The names that the member with `entries` on its `type_params` may have, the likeliest first.
+pub fn names(
+    pattern: &LitStr,
+    type_params: &[&Ident],
+    entries: &[&Entry],
+) -> syn::Result<Vec<String>> {
     let text = pattern.value();
     let mut parts = text.split('{');
     let mut names = vec![parts.next().unwrap_or_default().to_owned()];
     for part in parts {
         let filled = part.split_once('}').and_then(|(key, rest)| {
-            Some((entries[axes.iter().position(|axis| *axis == key)?], rest))
+            Some((
+                entries[type_params
+                    .iter()
+                    .position(|type_param| *type_param == key)?],
+                rest,
+            ))
         });
         let Some((entry, rest)) = filled else {
             let message = format!(
                 "braces in a name hold a type parameter, as in `{{{}}}`",
-                axes[0]
+                type_params[0]
             );
             return Err(Error::new_spanned(pattern, message));
         };
@@ -60,7 +69,7 @@ fn spellings(entry: &Entry, as_type: bool) -> syn::Result<Vec<String>> {
     if let Some(spelling) = &entry.spelling {
         return Ok(vec![spelling.value()]);
     }
-    let last = match bare(&entry.ty) {
+    let last = match ungrouped(&entry.ty) {
         Type::Path(path) => path
             .path
             .segments

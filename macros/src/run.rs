@@ -9,8 +9,8 @@ use syn::Ident;
 use syn::ext::IdentExt;
 
 use crate::arithmetic::function;
-use crate::model::{Checked, Code, Declaration, Param, Passing, Shape};
-use crate::paths::ours;
+use crate::model::{Code, Declaration, Expression, Param, ParamKind, Shape};
+use crate::paths::as_generated;
 
 /// A local name that no parameter can collide with.
 fn numbered(name: &str, index: usize) -> Ident {
@@ -19,20 +19,20 @@ fn numbered(name: &str, index: usize) -> Ident {
 
 /// Statements that launch `__kernel`, given `__stream`, `__shape` and the tuple `__args`.
 ///
-/// With `has_tag`, one of the values may be a unit struct.
-pub fn body(declaration: &Declaration, has_tag: bool) -> TokenStream {
+/// With `takes_empty_struct`, one of the values may be a unit struct.
+pub fn body(declaration: &Declaration, takes_empty_struct: bool) -> TokenStream {
     let (bindings, accesses) = bindings(declaration);
     let (conditions, shape) = (conditions(declaration), shape(declaration));
 
     // Each value is a local of its own, so the pointers to them last until the driver has read them.
     let (mut values, mut arguments) = (TokenStream::new(), Vec::new());
-    for (index, Param { ident, passing, .. }) in declaration.received().enumerate() {
+    for (index, Param { ident, kind, .. }) in declaration.kernel_params().enumerate() {
         let value = numbered("value", index);
-        values.extend(match passing {
-            Passing::Slice { .. } => quote!(let mut #value = __kb::Pointer::address(&#ident);),
+        values.extend(match kind {
+            ParamKind::Slice { .. } => quote!(let mut #value = __kb::Pointer::address(&#ident);),
             _ => quote!(let mut #value = #ident;),
         });
-        arguments.push(if has_tag {
+        arguments.push(if takes_empty_struct {
             quote!(__kb::argument(&mut #value))
         } else {
             quote!(&raw mut #value as _)
@@ -59,14 +59,14 @@ pub fn body(declaration: &Declaration, has_tag: bool) -> TokenStream {
 /// Statements that give each parameter its name, and then the access of each slice.
 fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     let params = &declaration.params;
-    let shadows = params.iter().map(|param| ours(&param.ident));
+    let shadows = params.iter().map(|param| as_generated(&param.ident));
 
     // Expressions see a `&mut` slice through a shared borrow, which they cannot move.
     let (mut patterns, mut borrows, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, param) in declaration.passed().enumerate() {
+    for (index, param) in declaration.arguments().enumerate() {
         let ident = &param.ident;
-        let held = match param.passing {
-            Passing::Slice {
+        let held = match param.kind {
+            ParamKind::Slice {
                 mutable: true,
                 optional,
             } => {
@@ -80,7 +80,7 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
             }
             _ => ident.clone(),
         };
-        if let Passing::Slice { .. } = param.passing {
+        if let ParamKind::Slice { .. } = param.kind {
             let name = name(param);
             accesses.push(quote!(__kb::Pointer::access(#held, #name)));
         }
@@ -91,8 +91,8 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     let aliases = params.iter().filter_map(|param| {
         let (ident, element, name) = (&param.ident, &param.element, param.alias.as_ref()?);
         let target = &params.iter().find(|target| target.ident == *name)?.ident;
-        Some(match param.passing {
-            Passing::Slice { optional: true, .. } => quote!(let #ident = ::core::option::Option::<&::kernelbind::Slice<#element>>::from(#target);),
+        Some(match param.kind {
+            ParamKind::Slice { optional: true, .. } => quote!(let #ident = ::core::option::Option::<&::kernelbind::Slice<#element>>::from(#target);),
             _ => quote!(let #ident = #target;),
         })
     });
@@ -158,7 +158,7 @@ fn shape(declaration: &Declaration) -> TokenStream {
     }
 }
 
-fn extent(target: &str, sides: &[Checked]) -> TokenStream {
+fn extent(target: &str, sides: &[Expression]) -> TokenStream {
     let sides = sides.iter().map(|side| size(target, side));
     quote!((#(#sides),*))
 }
@@ -184,7 +184,7 @@ fn name(param: &Param) -> String {
 }
 
 /// An expression of type `i128`.
-fn size(target: &str, expression: &Checked) -> TokenStream {
+fn size(target: &str, expression: &Expression) -> TokenStream {
     match &expression.code {
         Code::Literal(number) => number.clone(),
         _ => value(target, expression, &quote!(i128)),
@@ -192,13 +192,13 @@ fn size(target: &str, expression: &Checked) -> TokenStream {
 }
 
 /// An expression of type `ty`, which returns an error naming `target` if there is no such value.
-fn value(target: &str, expression: &Checked, ty: &TokenStream) -> TokenStream {
+fn value(target: &str, expression: &Expression, ty: &TokenStream) -> TokenStream {
     let (text, value) = (&expression.text, evaluate(expression, ty));
     quote!(match #value { __kb::Some(__value) => __value, _ => return __kernel.no_value(#target, #text) })
 }
 
 /// An expression of type `Option<ty>`.
-fn evaluate(expression: &Checked, ty: &TokenStream) -> TokenStream {
+fn evaluate(expression: &Expression, ty: &TokenStream) -> TokenStream {
     let span = expression.span;
     match &expression.code {
         Code::Literal(code) | Code::Simple(code) => {

@@ -11,10 +11,10 @@ use crate::attributes::{is_passed_on, string};
 use crate::catalog::{Catalog, NOT_BUILT};
 use crate::errors::{Errors, text, type_text};
 use crate::lookup;
-use crate::model::Passing;
+use crate::model::ParamKind;
 use crate::parameter::{layout_tokens, suggestion};
-use crate::parse::bare;
-use crate::paths::{from_child, ours};
+use crate::parse::ungrouped;
+use crate::paths::{as_generated, for_child_module};
 use crate::sources::{Sources, symbol};
 
 pub struct Variable<'a> {
@@ -132,7 +132,7 @@ impl<'a> Variable<'a> {
     /// The type inside all its arrays.
     fn element(&self) -> &Type {
         let mut ty = &*self.item.ty;
-        while let Type::Array(array) = bare(ty) {
+        while let Type::Array(array) = ungrouped(ty) {
             ty = &array.elem;
         }
         ty
@@ -141,8 +141,11 @@ impl<'a> Variable<'a> {
     /// All that its users see.
     pub fn module(&self) -> TokenStream {
         let (Self { cfgs, .. }, ForeignItemStatic { attrs, vis, .. }) = (self, &self.item);
-        let (ident, errors) = (ours(&self.item.ident), self.errors.to_tokens(cfgs));
-        let (ty, element) = (from_child(&self.item.ty), from_child(self.element()));
+        let (ident, errors) = (as_generated(&self.item.ident), self.errors.to_tokens(cfgs));
+        let (ty, element) = (
+            for_child_module(&self.item.ty),
+            for_child_module(self.element()),
+        );
         let summary = self.found.map(|(_, variable)| {
             let space = if variable.constant { "__constant__" } else { "__device__" };
             let line = format!(" The `{space}` variable `{}`. Each use is ordered against the kernels that use it.", variable.name);
@@ -196,7 +199,7 @@ impl<'a> Variable<'a> {
     }
 
     /// The private half of the module, with the assertion on its type.
-    pub fn core(&self, sources: &mut Sources<'a>) -> Option<TokenStream> {
+    pub fn implementation(&self, sources: &mut Sources<'a>) -> Option<TokenStream> {
         let ((module, variable), ForeignItemStatic { ident, ty, .. }) = (self.found?, &self.item);
         let (cfgs, element, size) = (&self.cfgs, self.element(), variable.size);
         let (name, symbol, source) = (
@@ -220,7 +223,7 @@ impl<'a> Variable<'a> {
         let advice = match (layout, &variable.spelling) {
             (Some(layout), Some(spelling)) => {
                 let (one, each) = (
-                    suggestion(Passing::Value, layout),
+                    suggestion(ParamKind::Value, layout),
                     if layout.indirection > 0 {
                         8
                     } else {

@@ -5,7 +5,7 @@
 use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Type};
 
-use crate::arithmetic::bare;
+use crate::arithmetic::ungrouped;
 
 const PREFIXES: [&str; 4] = ["wrapping_", "overflowing_", "unchecked_", "unbounded_"];
 
@@ -72,17 +72,18 @@ fn problem(expression: &Expr) -> Option<syn::Error> {
 
 /// The last two parts of a path such as `u32::pow` or `<u32>::pow`.
 pub fn owner_and_name(expression: &Expr) -> Option<(&Ident, &Ident)> {
-    let Expr::Path(path) = bare(expression) else {
+    let Expr::Path(path) = ungrouped(expression) else {
         return None;
     };
     let mut parts = path.path.segments.iter().rev();
     let name = parts.next()?;
-    let owner = parts
-        .next()
-        .or_else(|| match crate::parse::bare(&path.qself.as_ref()?.ty) {
-            Type::Path(ty) => ty.path.segments.last(),
-            _ => None,
-        })?;
+    let owner =
+        parts
+            .next()
+            .or_else(|| match crate::parse::ungrouped(&path.qself.as_ref()?.ty) {
+                Type::Path(ty) => ty.path.segments.last(),
+                _ => None,
+            })?;
     Some((&owner.ident, &name.ident))
 }
 
