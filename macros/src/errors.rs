@@ -2,9 +2,7 @@
 
 use std::fmt::Display;
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::Attribute;
+use quote::ToTokens;
 
 #[derive(Default)]
 pub struct Errors(Vec<syn::Error>);
@@ -27,28 +25,7 @@ impl Errors {
         self.0.is_empty()
     }
 
-    /// The errors, which count only where `cfgs` hold.
-    pub fn to_tokens(&self, cfgs: &[Attribute]) -> TokenStream {
-        let errors = self.0.iter().flatten().map(syn::Error::into_compile_error);
-        errors.map(|error| quote!(#(#cfgs)* #error)).collect()
+    pub fn iter(&self) -> impl Iterator<Item = syn::Error> {
+        self.0.iter().flatten()
     }
-}
-
-/// Tokens as a person would write them.
-pub fn text(tokens: impl ToTokens) -> String {
-    let spaced = tokens.to_token_stream().to_string();
-    [
-        (" :: ", "::"),
-        ("::< ", "::<"),
-        (" > ()", ">()"),
-        ("& [", "&["),
-        ("& mut", "&mut"),
-    ]
-    .into_iter()
-    .fold(spaced, |text, (from, to)| text.replace(from, to))
-}
-
-/// Like [`text`], for a type, where `<` and `>` are brackets.
-pub fn type_text(ty: impl ToTokens) -> String {
-    text(ty).replace(" < ", "<").replace(" >", ">")
 }

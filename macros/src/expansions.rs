@@ -3,13 +3,14 @@
 
 use std::fs;
 use std::path::Path;
-use std::rc::Rc;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::{DeriveInput, Ident, Item};
 
-use crate::catalog::Catalog;
+use crate::check::{self, Catalog};
+use crate::parse::derive;
+use crate::{expand, parse};
 
 const FOLDER: &str = "tests/expansions";
 
@@ -25,7 +26,7 @@ fn each_input_expands_to_its_committed_text() {
             continue;
         }
         let input = syn::parse_str(&fs::read_to_string(&path).unwrap()).unwrap();
-        let output = syn::parse2(expand(input, &catalog)).unwrap();
+        let output = syn::parse2(run_macro(input, &catalog)).unwrap();
         expect_test::expect_file![path.with_extension("expanded.rs")]
             .assert_eq(&prettyplease::unparse(&output));
         compared += 1;
@@ -33,7 +34,7 @@ fn each_input_expands_to_its_committed_text() {
     assert!(compared > 0);
 }
 
-fn compile_kernels() -> Rc<Catalog> {
+fn compile_kernels() -> Catalog {
     let out_dir = tempfile::tempdir().unwrap();
     let mut build = kernelbind_build::Build::new();
     build.file(format!("{FOLDER}/kernels.cu"));
@@ -45,26 +46,23 @@ fn compile_kernels() -> Rc<Catalog> {
             image.cubin = None;
         }
     }
-    Rc::new(Catalog::new(manifest, ("".into(), std::time::UNIX_EPOCH)))
+    Catalog::new(manifest, ("".into(), std::time::UNIX_EPOCH))
 }
 
 /// Runs the macro that the item's first attribute names.
-fn expand(item: Item, catalog: &Rc<Catalog>) -> TokenStream {
+fn run_macro(item: Item, catalog: &Catalog) -> TokenStream {
     if let Item::ForeignMod(mut block) = item {
         block.attrs.remove(0);
-        return crate::expand_block(
-            Some(catalog.clone()),
-            TokenStream::new(),
-            block.into_token_stream(),
-        );
+        let mut block = parse::block(TokenStream::new(), block.into_token_stream());
+        let bindings = check::block(Some(catalog), &mut block);
+        return expand::block(&block, &bindings);
     }
     let input: DeriveInput = syn::parse2(item.into_token_stream()).unwrap();
     let derive: Ident = input.attrs[0].parse_args().unwrap();
     match &*derive.to_string() {
-        "Plain" => crate::plain::derive_plain(input),
-        "ByValue" => crate::plain::derive_by_value(input),
-        "Resources" => crate::resources::derive(input),
+        "Plain" => expand::plain(&derive::plain(&input).unwrap()),
+        "ByValue" => expand::by_value(&derive::by_value(&input).unwrap()),
+        "Resources" => expand::resources(derive::resources(&input).unwrap()),
         other => panic!("there is no derive `{other}`"),
     }
-    .unwrap()
 }

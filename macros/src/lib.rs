@@ -1,42 +1,30 @@
 //! The `#[kernel]` attribute and the derives. Use them through the `kernelbind` crate.
 //!
-//! A declaration goes through `input` and `parse` to become a `model`, with one member for each
-//! kernel that it stands for. `check` has `lookup` find each in the `catalog` and `parameter`
-//! compare the two. `expand` then writes the module (`api`) and the launcher's body (`run`).
-//! Errors are gathered on the way, and a faulty declaration still yields its module, so that its
-//! callers add no errors.
+//! A macro runs in three stages, and a stage imports nothing from a later one:
+//!
+//! 1. `parse` turns tokens into a model.
+//! 2. `check` finds each declared kernel in the build's manifest, and compares the two.
+//! 3. `expand` generates all the code.
+//!
+//! The first two gather errors instead of stopping. A faulty declaration still yields its module, so
+//! that its callers add no errors. `tests/expansions` shows what each feature expands to.
 
-mod api;
-mod arch;
-mod arithmetic;
-mod attributes;
-mod catalog;
-mod check;
 mod errors;
+mod syntax;
+
+mod parse;
+
+mod check;
+
 mod expand;
+
 #[cfg(test)]
 mod expansions;
-mod family;
-mod input;
-mod lookup;
-mod model;
-mod parameter;
-mod parse;
-mod paths;
-mod pattern;
-mod plain;
-mod resources;
-mod run;
-mod sources;
-mod variable;
-mod wrapping;
 
 use proc_macro::TokenStream;
-use quote::quote;
+use syn::DeriveInput;
 
-use crate::catalog::Catalog;
-use crate::errors::Errors;
-use crate::variable::Variable;
+use crate::check::Catalog;
 
 /// Declares CUDA kernels that `build.rs` compiled, and generates a launcher for each.
 ///
@@ -82,49 +70,18 @@ use crate::variable::Variable;
 /// Arithmetic in these expressions is exact, and a result that does not fit is an error.
 #[proc_macro_attribute]
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    expand_block(Catalog::load(), arguments.into(), item.into()).into()
-}
-
-fn expand_block(
-    catalog: Option<std::rc::Rc<Catalog>>,
-    arguments: proc_macro2::TokenStream,
-    item: proc_macro2::TokenStream,
-) -> proc_macro2::TokenStream {
-    let mut errors = Errors::default();
-    let items = input::items(arguments, item, &mut errors);
-    let mut declarations: Vec<_> = items
-        .functions
-        .into_iter()
-        .map(parse::declaration)
-        .collect();
-    let mut variables: Vec<_> = items.statics.into_iter().map(Variable::new).collect();
-
-    // docs.rs has no nvcc. Reading the variable in the output has cargo build again when it changes.
-    let is_for_docs = catalog.is_none() && std::env::var_os("DOCS_RS").is_some();
-    let tracked = is_for_docs.then(|| {
-        quote!(
-            const _: bool = ::core::option_env!("DOCS_RS").is_some();
-        )
-    });
-    let bindings = if is_for_docs {
-        declarations.iter().map(|_| None).collect()
-    } else {
-        variables
-            .iter_mut()
-            .for_each(|variable| variable.bind(catalog.as_deref()));
-        check::bind_all(catalog.as_deref(), &mut declarations)
-    };
-    let modules = expand::block(&declarations, &bindings, &variables);
-    let errors = errors.to_tokens(&[]);
-    quote!(#errors #tracked #modules)
+    let catalog = Catalog::load();
+    let mut block = parse::block(arguments.into(), item.into());
+    let bindings = check::block(catalog.as_deref(), &mut block);
+    expand::block(&block, &bindings).into()
 }
 
 /// Implements `Plain` for a `#[repr(C)]` or `#[repr(transparent)]` struct of plain fields.
 #[proc_macro_derive(Plain)]
 pub fn derive_plain(item: TokenStream) -> TokenStream {
-    plain::derive_plain(syn::parse_macro_input!(item))
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    derive(item, |input| {
+        Ok(expand::plain(&parse::derive::plain(input)?))
+    })
 }
 
 /// Lets an enum, or a `#[repr(C)]` struct that holds one, be a kernel's parameter.
@@ -134,15 +91,24 @@ pub fn derive_plain(item: TokenStream) -> TokenStream {
 /// enum does not have.
 #[proc_macro_derive(ByValue)]
 pub fn derive_by_value(item: TokenStream) -> TokenStream {
-    plain::derive_by_value(syn::parse_macro_input!(item))
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    derive(item, |input| {
+        Ok(expand::by_value(&parse::derive::by_value(input)?))
+    })
 }
 
 /// Implements `Resources` for a struct or an enum. `#[resources(skip)]` leaves a field out.
 #[proc_macro_derive(Resources, attributes(resources))]
 pub fn derive_resources(item: TokenStream) -> TokenStream {
-    resources::derive(syn::parse_macro_input!(item))
+    derive(item, |input| {
+        Ok(expand::resources(parse::derive::resources(input)?))
+    })
+}
+
+fn derive(
+    item: TokenStream,
+    generate: impl FnOnce(&DeriveInput) -> syn::Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    generate(&syn::parse_macro_input!(item))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }

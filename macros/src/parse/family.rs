@@ -6,17 +6,10 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Error, Ident, LitStr, Token, Type, bracketed, token};
 
-use crate::arch::Arch;
-use crate::errors::type_text;
-use crate::model::{Declaration, Member};
-use crate::paths::mentions;
-use crate::pattern;
-
-/// One type on an type_param: `f32`, or `F8E4M3 as "fp8"`.
-pub struct Entry {
-    pub ty: Type,
-    pub spelling: Option<LitStr>,
-}
+use super::arch::Arch;
+use super::model::{Declaration, Member};
+use super::name_pattern::{self, Entry};
+use crate::syntax::{mentions, type_text};
 
 /// One `#[members(..)]`, which stands for every combination of its lists.
 #[derive(Default)]
@@ -97,7 +90,7 @@ pub fn members(
                 ));
             }
             members.push(Member {
-                names: pattern::names(name, &type_params, &entries)?,
+                names: name_pattern::names(name, &type_params, &entries)?,
                 min_arch: row.min_arch.as_ref().or(min_arch).cloned(),
                 types,
                 tokens,
@@ -180,16 +173,5 @@ impl Parse for Row {
             }
         }
         Ok(row)
-    }
-}
-
-impl Parse for Entry {
-    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let ty = input.parse()?;
-        let keyword: Option<Token![as]> = input.parse()?;
-        Ok(Self {
-            ty,
-            spelling: keyword.map(|_| input.parse()).transpose()?,
-        })
     }
 }

@@ -1,10 +1,27 @@
 //! Fills in a family's name, such as `cast_{S}_{D}` or `scale<{T}, 4>`.
 
 use syn::ext::IdentExt;
-use syn::{Error, Ident, LitStr, Type};
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Ident, LitStr, Token, Type};
 
-use crate::family::Entry;
-use crate::parse::ungrouped;
+use crate::syntax::ungrouped_type;
+
+/// One type in a `#[members]` list: `f32`, or `F8E4M3 as "fp8"`.
+pub struct Entry {
+    pub ty: Type,
+    pub spelling: Option<LitStr>,
+}
+
+impl Parse for Entry {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let ty = input.parse()?;
+        let keyword: Option<Token![as]> = input.parse()?;
+        Ok(Self {
+            ty,
+            spelling: keyword.map(|_| input.parse()).transpose()?,
+        })
+    }
+}
 
 /// What C++ calls a Rust type, where it differs. A 64-bit integer has two names.
 const CPP_NAMES: [(&str, &[&str]); 18] = [
@@ -28,7 +45,7 @@ const CPP_NAMES: [(&str, &[&str]); 18] = [
     ("bfloat162", &["__nv_bfloat162"]),
 ];
 
-/// The names that the member with `entries` on its `type_params` may have, the likeliest first.
+/// The names that a member may have, the likeliest first. It has one entry for each type parameter.
 pub fn names(
     pattern: &LitStr,
     type_params: &[&Ident],
@@ -69,7 +86,7 @@ fn spellings(entry: &Entry, as_type: bool) -> syn::Result<Vec<String>> {
     if let Some(spelling) = &entry.spelling {
         return Ok(vec![spelling.value()]);
     }
-    let last = match ungrouped(&entry.ty) {
+    let last = match ungrouped_type(&entry.ty) {
         Type::Path(path) => path
             .path
             .segments

@@ -1,12 +1,12 @@
 //! Keeps the user's types meaning the same inside the module that we generate.
 //!
-//! That module imports all of its parent, which leaves `self::`, `super::` and our own `Args`,
-//! `Kernel` and `Member`.
+//! The module has `use super::*`, so most names need no change. The exceptions are paths that start
+//! with `self` or `super`, and the names that the module defines: `Args`, `Kernel` and `Member`.
 
 use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote_spanned};
-use syn::Type;
 
+/// Rewrites tokens that were written for the parent module.
 pub fn for_child_module(tokens: impl ToTokens) -> TokenStream {
     let mut output = TokenStream::new();
     let (mut continues_path, mut after_colon) = (false, false);
@@ -40,41 +40,10 @@ pub fn for_child_module(tokens: impl ToTokens) -> TokenStream {
     output
 }
 
-/// The user's name for something that we define. Errors point at it, but lints know it as ours.
+/// A name that the user chose, for an item that we generate. Errors still point at the user's token,
+/// but lints treat the item as a macro's output and skip it.
 pub fn as_generated(name: &Ident) -> Ident {
     let mut ours = name.clone();
     ours.set_span(name.span().resolved_at(Span::call_site()));
     ours
-}
-
-/// Whether `name` is among `tokens`.
-pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => mentions(group.stream(), name),
-        TokenTree::Ident(ident) => ident == *name,
-        _ => false,
-    })
-}
-
-/// `tokens` with each of a family's `type_params` replaced by the member's type.
-pub fn substitute(tokens: TokenStream, type_params: &[&Ident], types: &[Type]) -> TokenStream {
-    let replace = |token| match &token {
-        TokenTree::Group(group) => {
-            let mut inner = Group::new(
-                group.delimiter(),
-                substitute(group.stream(), type_params, types),
-            );
-            inner.set_span(group.span());
-            inner.into_token_stream()
-        }
-        TokenTree::Ident(name) => match type_params
-            .iter()
-            .position(|type_param| *type_param == name)
-        {
-            Some(index) => types[index].to_token_stream(),
-            None => token.into(),
-        },
-        _ => token.into(),
-    };
-    tokens.into_iter().map(replace).collect()
 }

@@ -4,13 +4,14 @@
 //! `?` is two trait calls. It names the runtime's private module `__kb`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use crate::arithmetic::function;
-use crate::model::{Code, Declaration, Expression, Param, ParamKind, Shape};
-use crate::paths::as_generated;
+use super::expression::{evaluate, literal};
+use super::paths::as_generated;
+use crate::parse::expression::Expression;
+use crate::parse::model::{Declaration, Param, ParamKind, Shape};
 
 /// A local name that no parameter can collide with.
 fn numbered(name: &str, index: usize) -> Ident {
@@ -87,7 +88,7 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
         patterns.push(held);
     }
 
-    // An alias shares the access of its slice, which covers its own.
+    // An alias needs no access of its own: its slice's access covers the same bytes.
     let aliases = params.iter().filter_map(|param| {
         let (ident, element, name) = (&param.ident, &param.element, param.alias.as_ref()?);
         let target = &params.iter().find(|target| target.ident == *name)?.ident;
@@ -185,32 +186,11 @@ fn name(param: &Param) -> String {
 
 /// An expression of type `i128`.
 fn size(target: &str, expression: &Expression) -> TokenStream {
-    match &expression.code {
-        Code::Literal(number) => number.clone(),
-        _ => value(target, expression, &quote!(i128)),
-    }
+    literal(expression).unwrap_or_else(|| value(target, expression, &quote!(i128)))
 }
 
 /// An expression of type `ty`, which returns an error naming `target` if there is no such value.
 fn value(target: &str, expression: &Expression, ty: &TokenStream) -> TokenStream {
     let (text, value) = (&expression.text, evaluate(expression, ty));
     quote!(match #value { __kb::Some(__value) => __value, _ => return __kernel.no_value(#target, #text) })
-}
-
-/// An expression of type `Option<ty>`.
-fn evaluate(expression: &Expression, ty: &TokenStream) -> TokenStream {
-    let span = expression.span;
-    match &expression.code {
-        Code::Literal(code) | Code::Simple(code) => {
-            quote_spanned!(span=> __kb::exact::result::<#ty, _>(#code))
-        }
-        Code::General(code) => {
-            let (narrow, wide) = (
-                function("narrow", span),
-                Ident::new("__wide", Span::mixed_site().located_at(span)),
-            );
-            let narrowed = quote_spanned!(span=> #narrow::<#ty, _>(#wide));
-            quote!((|| { let #wide = #code; #narrowed })())
-        }
-    }
 }

@@ -41,7 +41,7 @@ pub fn items(arguments: TokenStream, item: TokenStream, errors: &mut Errors) -> 
 
             for item in block.items {
                 if let ForeignItem::Static(mut variable) = item {
-                    // The others are for the block's functions.
+                    // `launch` and `min_arch` on a block are for its functions only.
                     let common = shared.iter().filter(|attr| {
                         !["launch", "min_arch"]
                             .iter()

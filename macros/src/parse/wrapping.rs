@@ -5,7 +5,7 @@
 use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Type};
 
-use crate::arithmetic::ungrouped;
+use crate::syntax::{is_integer, ungrouped, ungrouped_type};
 
 const PREFIXES: [&str; 4] = ["wrapping_", "overflowing_", "unchecked_", "unbounded_"];
 
@@ -24,7 +24,7 @@ const NAMES: [&str; 12] = [
     "saturating_pow",
 ];
 
-/// These are checked as methods, and only then.
+/// These are checked when called as methods, but not when called by a path such as `u32::pow`.
 const AS_METHODS: [&str; 4] = ["abs", "pow", "next_multiple_of", "next_power_of_two"];
 
 pub fn refuse(expression: &Expr) -> syn::Result<()> {
@@ -47,7 +47,7 @@ pub fn refuse(expression: &Expr) -> syn::Result<()> {
 fn problem(expression: &Expr) -> Option<syn::Error> {
     let name = match expression {
         Expr::MethodCall(call) => &call.method,
-        // A function of a type or a trait, since one in a module is the user's own.
+        // Only a function of a type or a trait counts. A function in a module is the user's own.
         _ => {
             let (owner, name) = owner_and_name(expression)?;
             if !is_integer(owner) && !owner.to_string().starts_with(char::is_uppercase) {
@@ -77,18 +77,11 @@ pub fn owner_and_name(expression: &Expr) -> Option<(&Ident, &Ident)> {
     };
     let mut parts = path.path.segments.iter().rev();
     let name = parts.next()?;
-    let owner =
-        parts
-            .next()
-            .or_else(|| match crate::parse::ungrouped(&path.qself.as_ref()?.ty) {
-                Type::Path(ty) => ty.path.segments.last(),
-                _ => None,
-            })?;
+    let owner = parts
+        .next()
+        .or_else(|| match ungrouped_type(&path.qself.as_ref()?.ty) {
+            Type::Path(ty) => ty.path.segments.last(),
+            _ => None,
+        })?;
     Some((&owner.ident, &name.ident))
-}
-
-pub fn is_integer(name: &Ident) -> bool {
-    let name = name.to_string();
-    name.strip_prefix(['i', 'u'])
-        .is_some_and(|width| ["8", "16", "32", "64", "128", "size"].contains(&width))
 }

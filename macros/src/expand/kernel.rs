@@ -1,54 +1,19 @@
-//! Generates the code for a block of declarations. Nothing here can fail.
-//!
-//! A declaration's module, from `api`, holds only signatures. The user's expressions go beside it,
-//! in the scope of the declaration, where each name means what it does to the reader.
-//!
-//! Lints skip what a macro wrote, so this needs no `#[allow]`, which a `#![forbid]` would reject.
+//! Generates the private code that stands beside a declaration's module: the assertions, each
+//! member's static, and the function `run`, which every launcher of the module calls.
 
-use kernelbind_manifest::Type;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
-use crate::api::{self, argument_type};
-use crate::catalog::CompiledKernel;
-use crate::check::Binding;
-use crate::errors::text;
-use crate::model::{Declaration, Member, ParamKind};
-use crate::run;
-use crate::sources::{Sources, symbol};
-use crate::variable::Variable;
+use super::assertion::assert_types;
+use super::launcher;
+use super::module::argument_type;
+use super::sources::{Sources, symbol};
+use crate::check::{Binding, CompiledKernel, is_opaque};
+use crate::parse::model::{Declaration, Member};
+use crate::syntax::text;
 
-pub fn block<'a>(
-    declarations: &[Declaration],
-    bindings: &[Option<Binding<'a>>],
-    variables: &[Variable<'a>],
-) -> TokenStream {
-    let (mut modules, mut implementations) = (TokenStream::new(), TokenStream::new());
-    let mut sources = Sources::default();
-    for (declaration, binding) in declarations.iter().zip(bindings) {
-        modules.extend(api::module(declaration, binding.as_ref()));
-        implementations.extend(match binding {
-            Some(binding) => implementation(declaration, binding, &mut sources),
-            None => unbound(declaration),
-        });
-    }
-    for variable in variables {
-        modules.extend(variable.module());
-        implementations.extend(variable.implementation(&mut sources));
-    }
-    quote! {
-        #modules
-        const _: () = {
-            use ::kernelbind::__private as __kb;
-            #sources
-            #implementations
-        };
-    }
-}
-
-/// The private half of a module, which stands beside it.
-fn implementation<'a>(
+pub fn implementation<'a>(
     declaration: &Declaration,
     binding: &Binding<'a>,
     sources: &mut Sources<'a>,
@@ -60,8 +25,8 @@ fn implementation<'a>(
         ..
     } = declaration;
     let (assertion, body, lints) = (
-        &binding.assertion,
-        run::body(declaration, binding.takes_empty_struct()),
+        assert_types(declaration, &binding.assertions),
+        launcher::body(declaration, binding.takes_empty_struct()),
         lints(declaration),
     );
     let types = declaration
@@ -143,22 +108,15 @@ fn getter(
     }
 }
 
-/// Whether a launch may touch memory that it does not list.
-fn is_opaque(declaration: &Declaration, CompiledKernel { kernel, .. }: CompiledKernel<'_>) -> bool {
-    let mut params = declaration.kernel_params().zip(&kernel.params);
-    let has_bare_address = params
-        .any(|(param, cpp)| param.kind == ParamKind::Value && !matches!(cpp.ty, Type::Value(_)));
-    (kernel.opaque || has_bare_address) && declaration.pointees().is_none()
-}
-
 fn member_impl(family: &Ident, member: &Member, items: &TokenStream) -> TokenStream {
     let (first, rest) = (&member.types[0], &member.types[1..]);
-    // SAFETY: the assertion holds the member's types against its kernel.
+    // SAFETY: `Member` promises that the kernel takes these types, which `assert_types` checks.
     quote!(unsafe impl #family::Member<#(#rest),*> for #first { #items })
 }
 
-/// What a family needs that has no kernels: its members, or all types if the build is failing.
-fn unbound(declaration: &Declaration) -> TokenStream {
+/// The `Member` impls of a family that is bound to no kernels. After an error every type is a member,
+/// so that calls add no errors.
+pub fn unbound(declaration: &Declaration) -> TokenStream {
     let (Declaration { ident, cfgs, .. }, type_params) = (declaration, declaration.type_params());
     let members = match &type_params[..] {
         [] => return quote!(),
@@ -175,7 +133,8 @@ fn unbound(declaration: &Declaration) -> TokenStream {
     quote!(#(#cfgs)* #lints const _: () = { #members };)
 }
 
-/// The lints that the user allowed, and those that the declaration itself would set off.
+/// `#[allow]` for the lints that the user allowed, and for those that the generated code would
+/// trigger by using a deprecated declaration or a parameter's name with capitals.
 fn lints(declaration: &Declaration) -> TokenStream {
     let Declaration { attrs, params, .. } = declaration;
     let allowed = attrs.iter().filter(|attr| attr.path().is_ident("allow"));

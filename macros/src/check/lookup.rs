@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use kernelbind_manifest::Module;
 use syn::{Error, LitStr};
 
-use crate::catalog::{Catalog, CompiledKernel, stem};
-use crate::model::{Declaration, Member};
+use super::catalog::{Catalog, CompiledKernel, stem};
+use crate::parse::model::{Declaration, Member};
 
 /// The sources that a `#[source]` allows.
 pub fn sources<'a>(catalog: &'a Catalog, source: Option<&LitStr>) -> syn::Result<Vec<&'a Module>> {

@@ -5,11 +5,11 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Type, TypeParam};
 
+use super::assertion::compile_errors;
+use super::paths::{as_generated, for_child_module};
 use crate::check::Binding;
-use crate::model::{Declaration, Param, ParamKind};
-use crate::parse::ungrouped;
-use crate::paths::{as_generated, for_child_module, mentions};
-use crate::wrapping::is_integer;
+use crate::parse::model::{Declaration, Param, ParamKind};
+use crate::syntax::{is_integer, mentions, ungrouped_type};
 
 /// Without a binding the build is failing or only writing docs, and nothing can be launched.
 pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> TokenStream {
@@ -20,7 +20,10 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
         errors,
         ..
     } = declaration;
-    let (ident, errors) = (as_generated(&declaration.ident), errors.to_tokens(cfgs));
+    let (ident, errors) = (
+        as_generated(&declaration.ident),
+        compile_errors(errors, cfgs),
+    );
     let signature = binding
         .filter(|_| !declaration.is_family())
         .and_then(|binding| binding.kernels[0])
@@ -32,7 +35,8 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
     let (member, launchers, binders, args) =
         (api.member(), api.launchers(), api.binders(), api.args());
     let marker = api.marker();
-    // Each module would import all the others, at a cost that grows with the square of their number.
+    // With `use super::*` each module imports all its siblings, which costs quadratic compile time.
+    // So only a module that may name the user's items gets it.
     let needs_import = declaration.is_family()
         || declaration
             .arguments()
@@ -143,7 +147,7 @@ impl<'a> Api<'a> {
             )
         });
         let names = members.iter().map(|member| &member.names[0]);
-        // Clippy overlooks docs that a macro wrote, but not the trait.
+        // Clippy wants a safety section on the trait, and sees only docs that have the user's span.
         let safety = quote_spanned!(self.declaration.ident.span()=> #[doc = "\n # Safety\n\n Only the declaration implements this."]);
         let getter = self.is_bound.then(|| {
             quote!(
@@ -307,7 +311,7 @@ impl<'a> Api<'a> {
             .any(|param| param.kind != ParamKind::Value)
             .then(|| quote!('a,));
 
-        // A struct cannot have a type parameter that no field uses, so such a one goes on the methods.
+        // A struct cannot have a type parameter that no field uses, so that goes on the methods.
         let is_used = |type_param: &&TypeParam| {
             declaration
                 .arguments()
@@ -315,7 +319,7 @@ impl<'a> Api<'a> {
         };
         let (used, unused): (Vec<_>, Vec<_>) = declaration.generics.iter().partition(is_used);
         let names = used.iter().map(|type_param| &type_param.ident);
-        // So do the bounds that name it.
+        // A bound that names such a type parameter goes on the methods too.
         let is_early = |type_param: &&TypeParam| {
             !unused
                 .iter()
@@ -374,7 +378,7 @@ fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStre
 }
 
 fn is_primitive(ty: &Type) -> bool {
-    let Type::Path(path) = ungrouped(ty) else {
+    let Type::Path(path) = ungrouped_type(ty) else {
         return false;
     };
     path.path.get_ident().is_some_and(|name| {
@@ -389,7 +393,7 @@ fn safety() -> TokenStream {
 }
 
 pub fn argument_type(param: &Param, element: TokenStream, lifetime: TokenStream) -> TokenStream {
-    // With no lifetime to give, the user's own path will do, and then counts as used.
+    // Where no lifetime is needed, the user's own path is kept, so that its import counts as used.
     if param.kind == ParamKind::Pointees && !lifetime.is_empty() {
         return quote!(::kernelbind::Pointees<#lifetime>);
     }

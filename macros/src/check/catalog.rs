@@ -14,8 +14,9 @@ pub const NOT_BUILT: &str = "no kernels were compiled for this crate; in build.r
 
 pub struct Catalog {
     manifest: Manifest,
-    /// Indices of module and kernel, under each way to name the kernel.
+    /// For each way to name a kernel, the indices of its module and of the kernel in that module.
     names: HashMap<String, Vec<(usize, usize)>>,
+    /// The `OUT_DIR` that the manifest was read from, and when the manifest was last changed.
     origin: (PathBuf, SystemTime),
 }
 
@@ -90,7 +91,7 @@ impl Catalog {
         found.collect()
     }
 
-    /// The kernel whose name is most like `name`, leaving namespaces and template arguments for last.
+    /// The kernel whose name is most like `name`, where namespaces and template arguments only break ties.
     pub fn nearest(&self, name: &str) -> Option<&Kernel> {
         let kernels = self
             .manifest

@@ -3,8 +3,10 @@
 use proc_macro2::TokenStream;
 use syn::{Attribute, Ident, LitStr, Type, TypeParam, Visibility};
 
-use crate::arch::Arch;
-use crate::errors::{Errors, type_text};
+use super::arch::Arch;
+use super::expression::Expression;
+use crate::errors::Errors;
+use crate::syntax::type_text;
 
 pub struct Declaration {
     pub ident: Ident,
@@ -55,10 +57,11 @@ impl Declaration {
     }
 }
 
+/// One kernel of a declaration.
 pub struct Member {
-    /// One for each type_param.
+    /// One for each type parameter.
     pub types: Vec<Type>,
-    /// What C++ may call it, the likeliest first.
+    /// The names that the C++ kernel may have, the likeliest first.
     pub names: Vec<String>,
     /// What an error about its name points at.
     pub tokens: TokenStream,
@@ -123,21 +126,4 @@ pub enum ParamKind {
     },
     /// A list of accesses, which the kernel does not receive.
     Pointees,
-}
-
-/// One of the user's expressions.
-pub struct Expression {
-    pub text: String,
-    pub code: Code,
-    pub span: proc_macro2::Span,
-}
-
-/// How an expression is computed, from the quickest to compile.
-pub enum Code {
-    /// An integer, as an `i128`.
-    Literal(TokenStream),
-    /// An operand for the runtime's `exact` module.
-    Simple(TokenStream),
-    /// Computes its widened value, leaving the enclosing closure with `None` if there is none.
-    General(TokenStream),
 }

@@ -1,25 +1,27 @@
-//! Holds each declared parameter against its C++ counterpart.
+//! Compares each declared parameter with its C++ counterpart.
 
 use kernelbind_manifest::{self as cpp, Access, Kind, Layout};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::ToTokens;
 
-use crate::errors::type_text;
-use crate::model::{Declaration, Member, Param, ParamKind};
-use crate::parse::slice_text;
-use crate::paths::substitute;
+use crate::parse::model::{Declaration, Member, Param, ParamKind};
+use crate::syntax::{slice_text, substitute, type_text};
 
 /// That a Rust type matches a C++ one, which only the compiler can tell.
 pub struct TypeAssertion<'a> {
-    pair: Pair<'a>,
+    /// The position of the parameter among the kernel's.
+    pub index: usize,
+    cpp: &'a cpp::Param,
+    member: Option<&'a str>,
+    pub is_value: bool,
     /// The type of the value or the elements, with the member's types filled in.
-    ty: TokenStream,
+    pub ty: TokenStream,
+    /// The same type as text.
     pub text: String,
     pub layout: Layout,
 }
 
-/// A parameter on both sides.
+/// A declared parameter and the C++ parameter at the same position.
 #[derive(Clone, Copy)]
 struct Pair<'a> {
     param: &'a Param,
@@ -28,25 +30,29 @@ struct Pair<'a> {
     member: Option<&'a str>,
 }
 
-/// The assertions that remain once what tokens can show is checked, or an error for each parameter.
+/// Checks what the tokens alone can show, and returns the assertions that are left to the compiler.
 pub fn check_all<'a>(
-    declaration: &'a Declaration,
+    declaration: &Declaration,
     member: &Member,
     kernel: &'a cpp::Kernel,
 ) -> syn::Result<Vec<TypeAssertion<'a>>> {
     let type_params = declaration.type_params();
     let (mut assertions, mut errors) = (Vec::new(), Vec::new());
-    for (param, cpp) in declaration.kernel_params().zip(&kernel.params) {
+    let name = declaration.is_family().then_some(&*kernel.name);
+    for (index, (param, cpp)) in declaration.kernel_params().zip(&kernel.params).enumerate() {
         let pair = Pair {
             param,
             cpp,
-            member: declaration.is_family().then_some(&kernel.name),
+            member: name,
         };
         match pair.check() {
             Ok(layout) => {
                 let ty = substitute(param.element.to_token_stream(), &type_params, &member.types);
                 assertions.push(TypeAssertion {
-                    pair,
+                    index,
+                    cpp,
+                    member: name,
+                    is_value: param.kind == ParamKind::Value,
                     text: type_text(&ty),
                     ty,
                     layout,
@@ -151,22 +157,20 @@ impl Pair<'_> {
 }
 
 impl TypeAssertion<'_> {
-    pub fn is_value(&self) -> bool {
-        self.pair.param.kind == ParamKind::Value
-    }
-
-    /// Whether it holds unless the user has given a built-in type's name to another type.
+    /// Whether the declared type is the built-in type that matches the C++. The assertion can then
+    /// fail only if the user has given that name to another type.
     pub fn is_builtin_match(&self) -> bool {
         let expected = self.layout.rust_type("?");
         expected == self.text || expected == self.text.replace("size", "64")
     }
 
-    /// A statement that panics unless the assertion holds.
-    pub fn to_check(&self) -> TokenStream {
-        let (Pair { param, cpp, .. }, ty) = (self.pair, &self.ty);
+    /// The error to give if the assertion fails.
+    pub fn message(&self, param: &Param) -> String {
+        let (cpp, member) = (self.cpp, self.member);
+        let pair = Pair { param, cpp, member };
         let declared = written(param.kind, &self.text);
-        let message = match cpp.ty {
-            cpp::Type::Pointer(_) | cpp::Type::ConstPointer(_) if self.is_value() => {
+        match cpp.ty {
+            cpp::Type::Pointer(_) | cpp::Type::ConstPointer(_) if self.is_value => {
                 let slice = ParamKind::Slice {
                     mutable: cpp.access != Access::ReadOnly,
                     optional: false,
@@ -174,37 +178,12 @@ impl TypeAssertion<'_> {
                 let address = self.layout.rust_type("T");
                 format!(
                     "{}, or `{address}` for an address that is not tracked",
-                    self.pair.mismatch(&declared, slice)
+                    pair.mismatch(&declared, slice)
                 )
             }
-            _ => self.pair.mismatch(&declared, param.kind),
-        };
-        let layout = layout_tokens(self.layout);
-        let fits = if self.is_value() {
-            quote!(value_layout::<#ty>().fits_value)
-        } else {
-            quote!(element_layout::<#ty>().fits_element)
-        };
-        let fail = quote_spanned!(param.element.span()=> ::core::panic!("{}", #message));
-        quote! {
-                        if !__kb::#fits(#layout) {
-                #fail
-            }
+            _ => pair.mismatch(&declared, param.kind),
         }
     }
-}
-
-/// The same layout as the runtime has it.
-pub fn layout_tokens(layout: Layout) -> TokenStream {
-    let Layout {
-        kind,
-        lanes,
-        indirection,
-        size,
-        align,
-    } = layout;
-    let kind = format_ident!("{}", format!("{kind:?}"));
-    quote!(__kb::Layout { kind: __kb::Kind::#kind, lanes: #lanes, indirection: #indirection, size: #size, align: #align })
 }
 
 /// The Rust type that matches `layout`, in words.

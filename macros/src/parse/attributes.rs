@@ -5,12 +5,14 @@ use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token};
 
-use crate::arch::Arch;
-use crate::arithmetic::{checked, ungrouped};
-use crate::errors::{Errors, text};
-use crate::family;
-use crate::model::{Declaration, Expression, Launch, Param, ParamKind, Shape};
+use super::arch::Arch;
+use super::expression::{self, Expression};
+use super::family;
+use super::model::{Declaration, Launch, Param, ParamKind, Shape};
+use crate::errors::Errors;
+use crate::syntax::{text, ungrouped};
 
+/// The attributes that are copied to the generated module.
 const PASSED_ON: [&str; 7] = [
     "doc",
     "cfg_attr",
@@ -44,7 +46,7 @@ pub fn on_function(attrs: Vec<Attribute>, declaration: &mut Declaration) {
             },
             "name" if name.is_some() => errors.at(&attr, "`#[name]` is given twice; keep one"),
             "name" => name = errors.keep(string(&attr, "the C++ name", "ns::kernel")),
-            // The block's come first, so a function's own takes their place.
+            // The block's attributes come first, so the function's own replace them.
             "source" => declaration.source = errors.keep(string(&attr, "the end of the path", "kernels.cu")),
             "min_arch" => min_arch = errors.keep(string(&attr, "the architecture", "sm_80").and_then(|name| Arch::new(&name))),
             "members" => rows.push(attr),
@@ -137,7 +139,7 @@ fn launch(settings: Vec<Meta>, errors: &mut Errors) -> Launch {
         match setting {
             _ if slot.is_some() => errors.at(setting, format!("`{key}` is given twice; keep one")),
             Meta::NameValue(pair) if key == "requires" => {
-                launch.requires.push(checked(&pair.value, errors))
+                launch.requires.push(expression::parse(&pair.value, errors))
             }
             Meta::NameValue(pair) => *slot = Some(pair),
             _ => errors.at(setting, format!("write `{key} = ..`")),
@@ -145,7 +147,7 @@ fn launch(settings: Vec<Meta>, errors: &mut Errors) -> Launch {
     }
 
     let all_understood = errors.is_empty();
-    launch.shared = shared.map(|pair| checked(&pair.value, errors));
+    launch.shared = shared.map(|pair| expression::parse(&pair.value, errors));
     launch.cluster = cluster.map(|pair| dimensions(&pair.value, errors));
     let sizes = block.as_ref().map(|pair| dimensions(&pair.value, errors));
     launch.shape = match (threads, grid, sizes) {
@@ -183,13 +185,13 @@ fn dimensions(size: &Expr, errors: &mut Errors) -> Vec<Expression> {
         Expr::Tuple(tuple) if (1..=3).contains(&tuple.elems.len()) => tuple
             .elems
             .iter()
-            .map(|side| checked(side, errors))
+            .map(|side| expression::parse(side, errors))
             .collect(),
         Expr::Tuple(_) | Expr::Array(_) => {
             errors.at(size, "write a size as `x`, `(x, y)` or `(x, y, z)`");
             Vec::new()
         }
-        _ => vec![checked(size, errors)],
+        _ => vec![expression::parse(size, errors)],
     }
 }
 
@@ -228,7 +230,7 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
             "unsafe"
                 if attr
                     .parse_args::<Ident>()
-                    .is_ok_and(|assertion| assertion == "read_only") =>
+                    .is_ok_and(|word| word == "read_only") =>
             {
                 if !matches!(param.kind, ParamKind::Slice { mutable: false, .. }) {
                     errors.at(
@@ -265,14 +267,14 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                     "an alignment is a power of two, in bytes; write 16, for example",
                 );
             }
-            Ok(expression) => *slot = Some(checked(&expression, errors)),
+            Ok(expression) => *slot = Some(expression::parse(&expression, errors)),
             Err(_) => {
                 errors.at(
                     &attr,
                     format!("write one expression in parentheses: `#[{name}(..)]`"),
                 );
-                // Stands in for it, so that a computed parameter stays out of the arguments.
-                *slot = Some(checked(&syn::parse_quote!(0), errors));
+                // With a stand-in, a `#[from]` parameter is still left out of the arguments.
+                *slot = Some(expression::parse(&syn::parse_quote!(0), errors));
             }
         }
     }

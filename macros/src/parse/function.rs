@@ -7,9 +7,10 @@ use syn::{
     ReturnType, Safety, Signature, Type, TypeParam,
 };
 
-use crate::attributes;
-use crate::errors::{Errors, type_text};
-use crate::model::{Declaration, Launch, Param, ParamKind};
+use super::attributes;
+use super::model::{Declaration, Launch, Param, ParamKind};
+use crate::errors::Errors;
+use crate::syntax::{slice_text, type_text, ungrouped_type};
 
 pub fn declaration(function: ForeignItemFn) -> Declaration {
     let ForeignItemFn {
@@ -84,7 +85,7 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
         errors.at(dots, "a kernel cannot be variadic; list each parameter");
     }
     if let ReturnType::Type(_, ty) = &sig.output
-        && !matches!(ungrouped(ty), Type::Tuple(unit) if unit.elems.is_empty())
+        && !matches!(ungrouped_type(ty), Type::Tuple(unit) if unit.elems.is_empty())
     {
         errors.at(
             &sig.output,
@@ -93,7 +94,8 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
     }
 }
 
-/// An alias must find a pointer that can do all that it is declared to.
+/// An alias must name a slice that callers pass, which has the same elements, is `&mut` if the alias
+/// is, and is optional only if the alias is.
 fn check_aliases(params: &[Param], errors: &mut Errors) {
     for param in params {
         let (Some(name), ParamKind::Slice { mutable, optional }) = (&param.alias, param.kind)
@@ -183,20 +185,24 @@ fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> 
     Some(param)
 }
 
-/// A near miss is reported and then treated as the slice that was meant.
+/// The kind of a parameter, and the type of its value or elements. A type such as `*const T` or
+/// `Vec<T>` gets an error and then counts as a slice, so that it causes no further errors.
 fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (ParamKind, &'a Type) {
-    if matches!(ungrouped(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Pointees"))
+    if matches!(ungrouped_type(ty), Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident == "Pointees"))
     {
         return (ParamKind::Pointees, ty);
     }
     let inner = argument_of(ty, &["Option"]);
     let optional = inner.is_some();
-    let pointer = ungrouped(inner.unwrap_or(ty));
+    let pointer = ungrouped_type(inner.unwrap_or(ty));
     let (mutable, target) = match pointer {
-        Type::Reference(reference) => (reference.mutability.is_some(), ungrouped(&reference.elem)),
+        Type::Reference(reference) => (
+            reference.mutability.is_some(),
+            ungrouped_type(&reference.elem),
+        ),
         Type::Ptr(raw) => (
             matches!(raw.mutability, PointerMutability::Mut(_)),
-            ungrouped(&raw.elem),
+            ungrouped_type(&raw.elem),
         ),
         Type::Slice(_) => (false, pointer),
         _ if argument_of(pointer, &["Vec", "Buffer"]).is_some() => (false, pointer),
@@ -230,13 +236,9 @@ fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (ParamKind, &'a Type) {
     (ParamKind::Slice { mutable, optional }, element)
 }
 
-pub fn slice_text(mutable: bool, element: &str) -> String {
-    format!("&{}[{element}]", if mutable { "mut " } else { "" })
-}
-
 /// The `T` of `Name<T>`, for one of `names`.
 fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
-    let Type::Path(path) = ungrouped(ty) else {
+    let Type::Path(path) = ungrouped_type(ty) else {
         return None;
     };
     let last = path
@@ -250,14 +252,5 @@ fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
     match arguments.args.last()? {
         GenericArgument::Type(argument) => Some(argument),
         _ => None,
-    }
-}
-
-/// Looks through parentheses, and through the invisible ones around a macro's `$ty`.
-pub fn ungrouped(ty: &Type) -> &Type {
-    match ty {
-        Type::Group(group) => ungrouped(&group.elem),
-        Type::Paren(paren) => ungrouped(&paren.elem),
-        _ => ty,
     }
 }

@@ -1,0 +1,62 @@
+//! The last stage: generates code. Nothing here can fail.
+//!
+//! Each declaration becomes a public module that holds only signatures (`module`), and private code
+//! beside that module (`kernel`). The user's expressions go in the private code, which is in the
+//! scope of the declaration, so each name in them means what it does to their reader.
+//!
+//! Lints skip what a macro wrote, so this needs no `#[allow]`, which a `#![forbid]` would reject.
+
+mod assertion;
+mod expression;
+mod kernel;
+mod launcher;
+mod module;
+mod paths;
+mod plain;
+mod resources;
+mod sources;
+mod variable;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub use self::plain::{by_value, plain};
+pub use self::resources::resources;
+use self::sources::Sources;
+use crate::check::Bindings;
+use crate::parse::Block;
+
+pub fn block(block: &Block, bindings: &Bindings<'_>) -> TokenStream {
+    let (mut modules, mut implementations) = (TokenStream::new(), TokenStream::new());
+    let mut sources = Sources::default();
+    for (declaration, binding) in block.declarations.iter().zip(&bindings.declarations) {
+        modules.extend(module::module(declaration, binding.as_ref()));
+        implementations.extend(match binding {
+            Some(binding) => kernel::implementation(declaration, binding, &mut sources),
+            None => kernel::unbound(declaration),
+        });
+    }
+    for (declared, binding) in block.variables.iter().zip(&bindings.variables) {
+        modules.extend(variable::module(declared, binding.as_ref()));
+        if let Some(binding) = binding {
+            implementations.extend(variable::implementation(declared, binding, &mut sources));
+        }
+    }
+    let errors = assertion::compile_errors(&block.errors, &[]);
+    // Reading the variable in the output makes cargo build the crate again when it changes.
+    let tracked = bindings.is_for_docs.then(|| {
+        quote!(
+            const _: bool = ::core::option_env!("DOCS_RS").is_some();
+        )
+    });
+    quote! {
+        #errors
+        #tracked
+        #modules
+        const _: () = {
+            use ::kernelbind::__private as __kb;
+            #sources
+            #implementations
+        };
+    }
+}

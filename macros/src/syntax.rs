@@ -1,0 +1,84 @@
+//! Questions about Rust tokens that every stage asks.
+
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{Expr, Type};
+
+/// Tokens as a person would write them.
+pub fn text(tokens: impl ToTokens) -> String {
+    let spaced = tokens.to_token_stream().to_string();
+    [
+        (" :: ", "::"),
+        ("::< ", "::<"),
+        (" > ()", ">()"),
+        ("& [", "&["),
+        ("& mut", "&mut"),
+    ]
+    .into_iter()
+    .fold(spaced, |text, (from, to)| text.replace(from, to))
+}
+
+/// Like [`text`], for a type, where `<` and `>` are brackets.
+pub fn type_text(ty: impl ToTokens) -> String {
+    text(ty).replace(" < ", "<").replace(" >", ">")
+}
+
+pub fn slice_text(mutable: bool, element: &str) -> String {
+    format!("&{}[{element}]", if mutable { "mut " } else { "" })
+}
+
+/// Looks through parentheses, and through the invisible ones around a macro's `$ty`.
+pub fn ungrouped_type(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungrouped_type(&group.elem),
+        Type::Paren(paren) => ungrouped_type(&paren.elem),
+        _ => ty,
+    }
+}
+
+/// Looks through parentheses, and through the invisible ones around a macro's `$expr`.
+pub fn ungrouped(expression: &Expr) -> &Expr {
+    match expression {
+        Expr::Group(group) => ungrouped(&group.expr),
+        Expr::Paren(paren) => ungrouped(&paren.expr),
+        _ => expression,
+    }
+}
+
+pub fn is_integer(name: &Ident) -> bool {
+    let name = name.to_string();
+    name.strip_prefix(['i', 'u'])
+        .is_some_and(|width| ["8", "16", "32", "64", "128", "size"].contains(&width))
+}
+
+/// Whether `name` is among `tokens`.
+pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        TokenTree::Ident(ident) => ident == *name,
+        _ => false,
+    })
+}
+
+/// `tokens` with each of a family's type parameters replaced by one member's `types`.
+pub fn substitute(tokens: TokenStream, type_params: &[&Ident], types: &[Type]) -> TokenStream {
+    let replace = |token| match &token {
+        TokenTree::Group(group) => {
+            let mut inner = Group::new(
+                group.delimiter(),
+                substitute(group.stream(), type_params, types),
+            );
+            inner.set_span(group.span());
+            inner.into_token_stream()
+        }
+        TokenTree::Ident(name) => match type_params
+            .iter()
+            .position(|type_param| *type_param == name)
+        {
+            Some(index) => types[index].to_token_stream(),
+            None => token.into(),
+        },
+        _ => token.into(),
+    };
+    tokens.into_iter().map(replace).collect()
+}
