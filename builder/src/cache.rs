@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use kernelbind_manifest::Module;
 use serde::{Deserialize, Serialize};
 
-use crate::compile::Compiled;
 use crate::error::Problem;
 
 pub fn hash(value: &impl Hash) -> u64 {
@@ -38,6 +38,26 @@ impl Stamp {
     }
 }
 
+/// What a job gave.
+#[derive(Serialize, Deserialize)]
+pub struct Compiled {
+    /// The source's module, with the image for the job's architecture alone.
+    pub module: Module,
+    pub warnings: String,
+    /// The source and its headers.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl Compiled {
+    /// The names of its files.
+    pub fn outputs(&self) -> impl Iterator<Item = &String> {
+        self.module
+            .images
+            .iter()
+            .flat_map(|image| image.cubin.iter().chain([&image.file]))
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Record<C> {
     /// The hash of each input's content, and the length of each output.
@@ -47,7 +67,7 @@ struct Record<C> {
 
 pub struct Cache<'a> {
     folder: &'a Path,
-    /// Most headers are read by every job.
+    /// The hash of each file that has been read, since most headers are inputs of every job.
     hashes: Mutex<HashMap<PathBuf, (Stamp, u64)>>,
 }
 
@@ -80,7 +100,7 @@ impl<'a> Cache<'a> {
         let Some(state) = self.state(compiled) else {
             return Ok(());
         };
-        // nvcc may have read a file as it was before an edit.
+        // If an input was edited during the job, nvcc may have read the old text, so record nothing.
         let during = start..=SystemTime::now();
         let was_edited =
             |input: &PathBuf| Stamp::of(input).is_none_or(|stamp| during.contains(&stamp.modified));

@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 
 use kernelbind_manifest::Access;
 
-use super::function::Summary;
-use super::link::{Callee, Linker, Symbol};
+use super::link::{Linker, Symbol};
 use super::origins::Origins;
 use super::stores::Stores;
+use super::summary::{Callee, Summary};
 use super::syntax::Program;
 
-/// Who leads to whom. The vertices are the functions, then the variables, whose initialisers may
-/// point to others, and last the target of every indirect call.
-pub struct Reach {
+/// Which functions and variables each function can reach.
+///
+/// The vertices are the functions, then the variables (an initialiser may point to another variable),
+/// and last one vertex that stands for the target of every indirect call.
+pub struct CallGraph {
     next: Vec<Vec<usize>>,
     previous: Vec<Vec<usize>>,
     /// The variables that each vertex names, and what it does to them.
@@ -20,7 +22,7 @@ pub struct Reach {
     opaque: Vec<bool>,
 }
 
-impl Reach {
+impl CallGraph {
     pub fn new(
         program: &Program<'_>,
         linker: &Linker<'_>,
@@ -44,7 +46,7 @@ impl Reach {
             }
             for &(variable, node) in &summary.variables {
                 next[index].push(first_variable + variable);
-                uses[index].push((variable, stores.through(node).0));
+                uses[index].push((variable, stores.access_through(node).0));
             }
             if !summary
                 .dereferenced
@@ -122,7 +124,7 @@ impl Reach {
     }
 }
 
-/// For each vertex, whether it leads to one of `pending`.
+/// For each vertex, whether a path leads from it to a vertex in `pending`.
 fn leading_to(previous: &[Vec<usize>], mut pending: Vec<usize>) -> Vec<bool> {
     let mut leads = vec![false; previous.len()];
     while let Some(vertex) = pending.pop() {
