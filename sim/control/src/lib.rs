@@ -16,6 +16,7 @@
 //! assert!(sim.findings().is_empty());
 //! ```
 
+mod blocked;
 mod calls;
 mod finding;
 mod injection;
@@ -23,11 +24,15 @@ mod kernel;
 mod live;
 mod symbols;
 
+pub use blocked::{BlockedBy, BlockedCall};
 pub use calls::Calls;
 pub use finding::{Finding, FindingKind};
 pub use injection::{Injected, Injection};
 pub use kernel::SeenKernel;
 pub use live::Live;
+
+use std::thread;
+use std::time::{Duration, Instant};
 
 use symbols::Symbols;
 
@@ -68,6 +73,15 @@ impl Simulator {
         Calls::read(self.symbols, scope)
     }
 
+    /// How many calls of `cuEventSynchronize` have been for a blocking-sync event. A real driver
+    /// sleeps in those waits, and spins in all others.
+    pub fn sleeping_waits(&self) -> u64 {
+        // SAFETY: the simulator exports it with this type.
+        let count: extern "C" fn() -> u64 =
+            unsafe { self.symbols.newer("kernelbind_sim_sleeping_waits") };
+        count()
+    }
+
     /// Arms `injection` until it happens or the result is dropped.
     ///
     /// # Panics
@@ -81,6 +95,59 @@ impl Simulator {
     /// `bytes` in use. `None` restores the device's full size.
     pub fn set_memory_limit(&self, bytes: Option<u64>) {
         (self.symbols.set_memory_limit)(bytes.unwrap_or(u64::MAX));
+    }
+
+    /// Sets whether a blocked call holds up other threads' calls, as it does on a real driver.
+    ///
+    /// This is off unless `KERNELBIND_SIM_STALLS` is 1. It applies to the whole process, so a test
+    /// that turns it on should have the process to itself.
+    pub fn set_stalls(&self, stalls: bool) {
+        // SAFETY: the simulator exports it with this type.
+        let set: extern "C" fn(bool) = unsafe { self.symbols.newer("kernelbind_sim_set_stalls") };
+        set(stalls);
+    }
+
+    /// Makes a call wait for room once its stream has `operations` that cannot run yet.
+    ///
+    /// # Panics
+    ///
+    /// Unless `operations` is from 1 to 1,024, which is the default.
+    #[track_caller]
+    pub fn set_queue_depth(&self, operations: usize) {
+        assert!(
+            (1..=1024).contains(&operations),
+            "a queue's depth is from 1 to 1024, not {operations}"
+        );
+        // SAFETY: the simulator exports it with this type.
+        let set: extern "C" fn(usize) =
+            unsafe { self.symbols.newer("kernelbind_sim_set_queue_depth") };
+        set(operations);
+    }
+
+    /// The calls that threads are blocked in now, in order of name.
+    pub fn blocked_calls(&self) -> Vec<BlockedCall> {
+        BlockedCall::read(self.symbols)
+    }
+
+    /// Waits until some thread is blocked for this `cause`, and returns its call.
+    ///
+    /// # Panics
+    ///
+    /// If none is after a minute, so that a broken test ends.
+    #[track_caller]
+    pub fn wait_until_blocked(&self, cause: BlockedBy) -> BlockedCall {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        loop {
+            let blocked = self.blocked_calls();
+            if let Some(call) = blocked.iter().find(|call| call.cause() == cause) {
+                return call.clone();
+            }
+            assert!(
+                Instant::now() < deadline,
+                "no call is blocked by {cause:?}; these are blocked: {blocked:?}"
+            );
+            thread::sleep(Duration::from_micros(100));
+        }
     }
 
     /// Runs all queued work and returns the process's findings so far, oldest first.

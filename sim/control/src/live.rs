@@ -16,6 +16,7 @@ pub struct Live {
     device_allocations: u64,
     device_bytes: u64,
     pinned_allocations: u64,
+    pinned_bytes: u64,
 }
 
 impl Live {
@@ -33,6 +34,7 @@ impl Live {
                 "device_allocations" => live.device_allocations = count,
                 "device_bytes" => live.device_bytes = count,
                 "pinned_allocations" => live.pinned_allocations = count,
+                "pinned_bytes" => live.pinned_bytes = count,
                 _ => {}
             }
         }
@@ -87,5 +89,10 @@ impl Live {
     /// Allocations of pinned host memory.
     pub fn pinned_allocations(&self) -> u64 {
         self.pinned_allocations
+    }
+
+    /// The bytes that the pinned allocations asked for.
+    pub fn pinned_bytes(&self) -> u64 {
+        self.pinned_bytes
     }
 }

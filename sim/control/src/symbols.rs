@@ -27,6 +27,7 @@ pub(crate) enum Listing {
     Findings = 2,
     Live = 3,
     Kernels = 4,
+    Blocked = 5,
 }
 
 impl Symbols {
@@ -50,6 +51,20 @@ impl Symbols {
                 list: *library.get("kernelbind_sim_list").ok()?,
                 library,
             })
+        }
+    }
+
+    /// A symbol that the first release of the simulator lacks, so that finding one cannot need it.
+    ///
+    /// # Safety
+    ///
+    /// `T` must be the type of the function that the simulator exports as `name`.
+    #[track_caller]
+    pub unsafe fn newer<T: Copy>(&self, name: &str) -> T {
+        // SAFETY: the caller vouches for the type, and `library` keeps the function loaded.
+        match unsafe { self.library.get::<T>(name) } {
+            Ok(function) => *function,
+            Err(_) => panic!("this simulated driver is too old to have `{name}`"),
         }
     }
 

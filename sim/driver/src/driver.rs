@@ -13,7 +13,8 @@ use crate::injection::{Injection, Occasion};
 use crate::memory::{Heap, Place, Request, SlotId};
 use crate::order::{Clock, Schedule, Stamp};
 use crate::rng::Rng;
-use crate::settings::Settings;
+use crate::settings::{self, Settings, settings};
+use crate::stalls::{Cause, Hold};
 use crate::streams::{Event, Stream};
 use crate::table::{Handle, Table};
 use crate::work::Job;
@@ -32,6 +33,8 @@ pub struct Context {
     /// The same for its blocking streams.
     pub blocking_work: Clock,
     pub callbacks: Callbacks,
+    /// The values that `cuCtxSetLimit` has set, by `CUlimit`.
+    pub limits: BTreeMap<u32, usize>,
     pub sticky_error: Option<Error>,
     /// Whether it had a finding that no call has returned, and no test has read.
     pub unseen_finding: bool,
@@ -50,7 +53,10 @@ pub struct Thread {
     /// What it is waiting for, kept here so that value waits can add to it.
     pub awaited: Clock,
     /// An operation that must run before its call returns, to make room in a stream.
-    pub held_back_by: Option<Stamp>,
+    pub held_back_by: Option<(Stamp, Hold)>,
+    /// The call that it is blocked in.
+    pub blocked: Option<(&'static str, Cause)>,
+    pub hold: Option<Hold>,
 }
 
 pub struct LoadedModule {
@@ -77,6 +83,10 @@ pub struct Driver {
     pub initialized: bool,
     pub seed: u64,
     pub rng: Rng,
+    /// Whether blocked calls hold up others.
+    pub stalls: bool,
+    /// How many operations a stream takes before a call has to wait for room.
+    pub queue_depth: usize,
     /// The call in progress, and the thread that makes it.
     pub call: &'static str,
     pub caller: Handle,
@@ -102,6 +112,8 @@ pub struct Driver {
     pub contested: Clock,
 
     pub calls: Counts,
+    /// How many host waits have been for a blocking-sync event.
+    pub sleeping_waits: u64,
     pub injections: Table<Injection>,
     pub findings: Vec<(FindingKind, String)>,
     pub writes: Writes,
@@ -109,15 +121,22 @@ pub struct Driver {
 
 impl Driver {
     pub fn new() -> Self {
-        let settings = Settings::from_env().map_err(report);
         let writes = Writes::from_env().map_err(report);
-        let bad_settings = settings.is_err() || writes.is_err();
-        let Settings { seed, devices } = settings.unwrap_or_default();
+        let bad_settings = !settings::are_valid() || writes.is_err();
+        let Settings {
+            seed,
+            devices,
+            stalls,
+            queue_depth,
+            ..
+        } = settings();
         Self {
             bad_settings,
             initialized: false,
             seed,
             rng: Rng::new(seed),
+            stalls,
+            queue_depth,
             call: "",
             caller: 0,
             contexts: (0..devices).map(|_| Context::default()).collect(),
@@ -135,6 +154,7 @@ impl Driver {
             host: Clock::default(),
             contested: Clock::default(),
             calls: Counts::new(),
+            sleeping_waits: 0,
             injections: Table::new(6),
             findings: Vec::new(),
             writes: writes.unwrap_or_default(),

@@ -5,7 +5,8 @@
 //!
 //! A call passes through these modules:
 //!
-//! - `api` checks its arguments, under the one `lock` that guards the whole `driver`.
+//! - `api` checks its arguments, under the one `lock` that guards the whole `driver`. First it
+//!   waits for any blocked call that `stalls` it.
 //! - `streams` works out what the new operation is ordered after, as a vector clock. That clock is
 //!   final when the call returns, so no verdict depends on when the operation runs. Only a wait
 //!   for one of the `values` can add to it later.
@@ -32,6 +33,7 @@ mod progress;
 mod rng;
 mod settings;
 mod shape;
+mod stalls;
 mod streams;
 mod table;
 mod values;

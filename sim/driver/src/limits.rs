@@ -1,8 +1,11 @@
-//! The simulated device: an H100's limits under a CUDA 13.0 driver.
+//! The simulated device: an H100's limits under a CUDA 12 or 13.0 driver.
+
+use std::ops::RangeInclusive;
+
+use crate::settings::settings;
 
 pub const NAME: &str = "kernelbind simulated H100";
-pub const DRIVER_VERSION: i32 = 13000;
-pub const PTX_VERSION: (u32, u32) = (9, 0);
+pub const DRIVER_VERSIONS: RangeInclusive<u32> = 12000..=13000;
 pub const ARCHITECTURE: u32 = 90;
 pub const MEMORY_BYTES: u64 = 80 << 30;
 
@@ -30,6 +33,17 @@ const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
 const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
 const SHARED_BYTES_PER_MULTIPROCESSOR: u32 = 228 << 10;
 const RESERVED_SHARED_BYTES_PER_BLOCK: u32 = 1 << 10;
+
+/// The newest PTX that the driver compiles.
+pub fn ptx_version() -> (u32, u32) {
+    let version = settings().driver_version;
+    match (version / 1000, version % 1000 / 10) {
+        (12, minor @ 0..=5) => (8, minor),
+        // CUDA 12.6 brought no new PTX, so the numbers part here.
+        (12, minor) => (8, minor.min(9) - 1),
+        _ => (9, 0),
+    }
+}
 
 /// How many blocks one multiprocessor can hold at once.
 pub fn occupancy(threads: u32, shared_bytes: u32) -> u32 {
@@ -80,8 +94,10 @@ pub fn attribute(attribute: u32, device: usize) -> Option<u32> {
         97 => SHARED_BYTES_OPT_IN,
         106 => BLOCKS_PER_MULTIPROCESSOR,
         111 => RESERVED_SHARED_BYTES_PER_BLOCK,
-        115 => 1,       // MEMORY_POOLS_SUPPORTED
-        120 => 1,       // CLUSTER_LAUNCH
+        // PAGEABLE_MEMORY_ACCESS, PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
+        88 | 100 => settings().accesses_pageable.into(),
+        115 => settings().has_pools.into(), // MEMORY_POOLS_SUPPORTED
+        120 => 1,                           // CLUSTER_LAUNCH
         122 | 123 => 1, // CAN_USE_64_BIT_STREAM_MEM_OPS, CAN_USE_STREAM_WAIT_VALUE_NOR
         0 | 148.. => return None,
         _ => 0,

@@ -7,6 +7,8 @@ use std::time::Duration;
 use crate::driver::Driver;
 use crate::error::Result;
 use crate::order::Clock;
+use crate::stalls::{Cause, Hold};
+use crate::streams::StreamName;
 use crate::table::Handle;
 
 static DRIVER: LazyLock<Mutex<Driver>> = LazyLock::new(|| Mutex::new(Driver::new()));
@@ -41,6 +43,13 @@ impl Lock {
         (self.call, self.caller) = (call, caller);
     }
 
+    /// Like `pause`, for a driver call that cannot go on. A test can see it meanwhile.
+    pub fn block(&mut self, cause: Cause) {
+        self.thread().blocked = Some((self.call, cause));
+        self.pause();
+        self.thread().blocked = None;
+    }
+
     /// Lets other threads in until one calls `wake_all`. Not for use inside a driver call.
     pub fn sleep(&mut self) {
         let sleep = |guard| CHANGED.wait(guard).unwrap_or_else(PoisonError::into_inner);
@@ -50,8 +59,13 @@ impl Lock {
     /// Returns once all of `goal` has run. This orders nothing.
     pub fn finish(&mut self, goal: &Clock) {
         while !self.run(goal) {
-            self.pause();
+            self.block(Cause::Work);
         }
+    }
+
+    /// Like `finish`, in a call that has the context's lock to itself.
+    pub fn finish_alone(&mut self, device: usize, goal: &Clock) {
+        self.holding(Hold::Context { device }, |driver| driver.finish(goal));
     }
 
     /// The host waits for `goal`, and from then on follows it.
@@ -69,19 +83,37 @@ impl Lock {
         self.wait(device, goal)
     }
 
-    /// A wait by one of the `Synchronize` calls, at which the device's pools give memory back.
-    pub fn synchronize(&mut self, device: usize, goal: Clock) -> Result {
+    /// The host waits for the copy to pageable memory that it has just queued.
+    pub fn wait_for_download(&mut self, stream: Handle) -> Result {
+        let device = self.streams[stream].device;
+        self.holding(Hold::Download { device, stream }, |driver| {
+            driver.wait_for_stream(stream)
+        })
+    }
+
+    /// A wait by one of the `Synchronize` calls. The device's pools give memory back if they have
+    /// had a free on a stream that the call `covers`.
+    pub fn synchronize(
+        &mut self,
+        device: usize,
+        goal: Clock,
+        covers: impl Fn(StreamName) -> bool,
+    ) -> Result {
         let result = self.wait(device, goal);
-        self.heap.pools.release_surplus(device);
+        self.heap.pools.release_surplus(device, covers);
         result
     }
 
     /// Holds the caller back if its call has filled a stream with blocked work.
     pub fn wait_for_room(&mut self) {
-        if let Some(oldest) = self.thread().held_back_by.take() {
+        if let Some((oldest, hold)) = self.thread().held_back_by.take() {
             let mut goal = Clock::default();
             goal.add(oldest);
-            self.finish(&goal);
+            self.holding(hold, |driver| {
+                while !driver.run(&goal) {
+                    driver.block(Cause::FullQueue);
+                }
+            });
         }
     }
 }

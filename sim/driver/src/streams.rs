@@ -9,7 +9,8 @@ use crate::driver::Driver;
 use crate::error::{Error, Result, require};
 use crate::graph::CapturedPoint;
 use crate::memory::Heap;
-use crate::order::{Clock, MAX_QUEUED, Queued, Stamp};
+use crate::order::{Clock, Queued, Stamp};
+use crate::stalls::Hold;
 use crate::table::Handle;
 use crate::work::{Job, Work};
 
@@ -18,7 +19,7 @@ const LEGACY_STREAM: Handle = 1;
 const PER_THREAD_STREAM: Handle = 2;
 
 /// A stream, as a report names it. Handles are reused; these numbers are not.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StreamName {
     Legacy { device: usize },
     PerThread { thread: u64 },
@@ -62,12 +63,20 @@ impl Stream {
             capture: None,
         }
     }
+
+    /// Its latest operation, which may have run.
+    pub fn last_queued(&self) -> Option<Stamp> {
+        self.backlog.back().copied()
+    }
 }
 
 pub struct Event {
     pub device: usize,
     pub timed: bool,
-    pub recorded: bool,
+    /// Whether a host wait for it would sleep, where others spin.
+    pub blocking_sync: bool,
+    /// The stream of its last record.
+    pub recorded_on: Option<StreamName>,
     /// Its stream's clock at the last record. Empty before the first, and so complete.
     pub clock: Clock,
     pub captured: Option<CapturedPoint>,
@@ -195,13 +204,15 @@ impl Driver {
 
     /// Counts an operation, or a whole launch of a graph, against the depth of a stream's queue.
     pub fn add_to_backlog(&mut self, stream: Handle, stamp: Stamp) {
+        let device = self.streams[stream].device;
         let (backlog, done) = (&mut self.streams[stream].backlog, self.schedule.done());
         while backlog.front().is_some_and(|&oldest| done.covers(oldest)) {
             backlog.pop_front();
         }
         backlog.push_back(stamp);
-        if let Some(excess) = backlog.len().checked_sub(MAX_QUEUED + 1) {
-            self.threads[self.caller].held_back_by = Some(backlog[excess]);
+        if let Some(excess) = backlog.len().checked_sub(self.queue_depth + 1) {
+            let hold = Hold::FullQueue { device, stream };
+            self.threads[self.caller].held_back_by = Some((backlog[excess], hold));
         }
     }
 

@@ -55,12 +55,12 @@ pub enum Work {
     Fault(Error),
 }
 
-/// The caller's own memory, lent to one download or to a node of a graph.
+/// The caller's own memory, lent to one copy or to a node of a graph.
 #[derive(Clone, Copy)]
 pub struct Pageable(*mut u8);
 
-// SAFETY: the call that queued the download does not return until some thread has run it, and
-// whoever makes a node lends the memory to the driver's threads.
+// SAFETY: whoever queues the copy or makes the node lends the memory until it has run, to whichever
+// thread runs it.
 unsafe impl Send for Pageable {}
 
 impl Pageable {

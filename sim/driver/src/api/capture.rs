@@ -57,25 +57,44 @@ extern "C" fn cuStreamIsCapturing(stream: Handle, out: Out<u32>) -> Status {
     })
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn cuStreamGetCaptureInfo_v2(
+fn capture_info(
+    driver: &mut Driver,
     stream: Handle,
     status_out: Out<u32>,
     id_out: Out<u64>,
     graph: Out<Handle>,
     dependencies: Out<*const Handle>,
     count: Out<usize>,
+) -> Result {
+    let (stream, status) = status(driver, stream)?;
+    put(status_out, status)?;
+    if let Some((id, capture)) = driver.capture_of(stream).filter(|_| status == ACTIVE) {
+        put_if_wanted(id_out, id);
+        put_if_wanted(graph, capture.graph);
+        put_if_wanted(dependencies, capture.dependencies(stream).as_ptr());
+        put_if_wanted(count, capture.dependencies(stream).len());
+    }
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamGetCaptureInfo(stream: Handle, status: Out<u32>, id: Out<u64>) -> Status {
+    call("cuStreamGetCaptureInfo", |driver| {
+        capture_info(driver, stream, status, id, None, None, None)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamGetCaptureInfo_v2(
+    stream: Handle,
+    status: Out<u32>,
+    id: Out<u64>,
+    graph: Out<Handle>,
+    dependencies: Out<*const Handle>,
+    count: Out<usize>,
 ) -> Status {
     call("cuStreamGetCaptureInfo", |driver| {
-        let (stream, status) = status(driver, stream)?;
-        put(status_out, status)?;
-        if let Some((id, capture)) = driver.capture_of(stream).filter(|_| status == ACTIVE) {
-            put_if_wanted(id_out, id);
-            put_if_wanted(graph, capture.graph);
-            put_if_wanted(dependencies, capture.dependencies(stream).as_ptr());
-            put_if_wanted(count, capture.dependencies(stream).len());
-        }
-        Ok(())
+        capture_info(driver, stream, status, id, graph, dependencies, count)
     })
 }
 

@@ -5,6 +5,7 @@ use crate::driver::Driver;
 use crate::error::{Error, Result, require};
 use crate::limits;
 use crate::memory::Place;
+use crate::stalls::Cause;
 use crate::table::Handle;
 
 const FIRST_CONTEXT: Handle = 0xc0 << 32;
@@ -50,6 +51,11 @@ fn reset(driver: &mut Driver, device: usize) -> Result {
     for thread in driver.threads.values_mut() {
         thread.streams.remove(&device);
     }
+    driver
+        .heap
+        .peers
+        .retain(|&(from, to)| from != device && to != device);
+    driver.contexts[device].limits.clear();
     driver.contexts[device].legacy_stream = None;
     driver.contexts[device].sticky_error = None;
     Ok(())
@@ -75,7 +81,7 @@ extern "C" fn cuDevicePrimaryCtxRelease_v2(device: i32) -> Status {
             if driver.run(&work) {
                 break;
             }
-            driver.pause();
+            driver.block(Cause::Work);
         }
         let retains = &mut driver.contexts[device].retains;
         *retains = retains.checked_sub(1).ok_or(Error::INVALID_CONTEXT)?;
@@ -172,6 +178,6 @@ extern "C" fn cuCtxSynchronize() -> Status {
         let device = driver.current_device()?;
         driver.check_context_wait(device)?;
         let goal = driver.contexts[device].all_work.clone();
-        driver.synchronize(device, goal)
+        driver.synchronize(device, goal, |_| true)
     })
 }

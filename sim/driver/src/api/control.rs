@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::injection::{Injection, Target};
 use crate::limits;
 use crate::memory::Place;
+use crate::order::MAX_QUEUED;
 use crate::rng::Rng;
 use crate::streams::StreamName;
 use crate::table::Handle;
@@ -31,6 +32,21 @@ extern "C" fn kernelbind_sim_reseed(seed: u64) {
 #[unsafe(no_mangle)]
 extern "C" fn kernelbind_sim_set_memory_limit(bytes: u64) {
     enter(|driver| driver.heap.limit = bytes.min(limits::MEMORY_BYTES));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kernelbind_sim_set_stalls(stalls: bool) {
+    enter(|driver| driver.stalls = stalls);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kernelbind_sim_set_queue_depth(operations: usize) {
+    enter(|driver| driver.queue_depth = operations.clamp(1, MAX_QUEUED));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kernelbind_sim_sleeping_waits() -> u64 {
+    enter(|driver| driver.sleeping_waits).unwrap_or_default()
 }
 
 /// Arms an injection and returns its handle, or 0 if `kind` is none of these: 0 fails a call with
@@ -113,6 +129,13 @@ fn writes(driver: &mut Driver) -> Rows {
     driver.writes.lines().map(|line| (line, 0)).collect()
 }
 
+fn blocked(driver: &Driver) -> Rows {
+    let blocked = driver.threads.values().filter_map(|thread| thread.blocked);
+    blocked
+        .map(|(call, cause)| (call.into(), cause as u64))
+        .collect()
+}
+
 fn live(driver: &Driver) -> Rows {
     let streams = driver
         .streams
@@ -141,13 +164,15 @@ fn live(driver: &Driver) -> Rows {
         ("device_allocations", sizes(on_device).count()),
         ("device_bytes", sizes(on_device).sum()),
         ("pinned_allocations", sizes(&[Place::Pinned]).count()),
+        ("pinned_bytes", sizes(&[Place::Pinned]).sum()),
     ];
     rows.map(|(name, count)| (name.into(), count as u64)).into()
 }
 
 /// Calls `visit` with `state`, a text, its length and a number, for each row of a listing: 0 is the
 /// process's calls, 1 the thread's calls, 2 the findings with their kinds, 3 the live objects, 4 the
-/// kernels that have run, each as a line of `KERNELBIND_SIM_WRITES`.
+/// kernels that have run, each as a line of `KERNELBIND_SIM_WRITES`, 5 the blocked calls with their
+/// causes.
 ///
 /// # Safety
 ///
@@ -164,6 +189,7 @@ unsafe extern "C" fn kernelbind_sim_list(
         2 => findings(driver),
         3 => live(driver),
         4 => writes(driver),
+        5 => blocked(driver),
         _ => Rows::new(),
     });
     for (text, number) in rows.unwrap_or_default() {

@@ -2,10 +2,11 @@
 //!
 //! A copy from pageable memory has read its source when the call returns, and orders nothing. A copy
 //! to pageable memory has finished by then, so the host follows its stream. Pinned memory is read
-//! and written when the copy's turn comes, like device memory. So is pageable memory, in a graph.
+//! and written when the copy's turn comes, like device memory. So is pageable memory in a graph, and
+//! in every `Async` copy on a device that accesses pageable memory itself.
 
 use super::context::context_device;
-use super::{Status, call, waiting_call};
+use super::{Status, stream_call, waiting_call};
 use crate::check::{Finding, FindingKind, Origin, Use, touches};
 use crate::driver::Driver;
 use crate::error::{Error, Result, require};
@@ -13,6 +14,7 @@ use crate::graph::Operation;
 use crate::lock::Lock;
 use crate::memory::Region;
 use crate::pitched::{Pitched, Rows, Source, Target};
+use crate::settings::settings;
 use crate::table::Handle;
 use crate::work::{Pageable, Work};
 
@@ -56,6 +58,15 @@ pub fn is_pageable(driver: &Driver, address: u64) -> bool {
     driver.heap.near(address).is_none()
 }
 
+/// Captures or queues a copy that touches its pageable side only when its turn comes.
+pub fn copy_later(driver: &mut Driver, stream: Handle, rows: Pitched) -> Result {
+    if driver.is_capturing(stream) {
+        return driver.capture(stream, Operation::Copy(rows));
+    }
+    driver.enqueue(stream, Work::Pitched(rows));
+    Ok(())
+}
+
 fn copy(driver: &mut Driver, to: u64, from: u64, len: usize, stream: Handle) -> Result {
     let stream = driver.capturable_stream(stream)?;
     if len > 0 {
@@ -75,7 +86,7 @@ fn copy(driver: &mut Driver, to: u64, from: u64, len: usize, stream: Handle) -> 
 
 /// # Safety
 ///
-/// If `from` is pageable, it must have `len` readable bytes.
+/// If `from` is pageable, it must have `len` readable bytes until the copy has read them.
 unsafe fn upload(
     driver: &mut Driver,
     to: u64,
@@ -89,14 +100,14 @@ unsafe fn upload(
     let stream = driver.capturable_stream(stream)?;
     require(!from.is_null(), Error::INVALID_VALUE)?;
     check_range(driver, Some(stream), to, len, Use::Write)?;
-    if driver.is_capturing(stream) {
-        // SAFETY: the caller provides `len` bytes, for every launch of the graph.
+    if driver.is_capturing(stream) || settings().accesses_pageable {
+        // SAFETY: the caller provides `len` bytes, for whenever the copy runs.
         let start = unsafe { Pageable::new(from.cast_mut()) };
         let (from, to) = (
             Source::Pageable { start, pitch: 0 },
             Target::Memory(Rows::single(to)),
         );
-        return driver.capture(stream, Operation::Copy(Pitched::single(from, to, len)));
+        return copy_later(driver, stream, Pitched::single(from, to, len));
     }
     // SAFETY: the caller provides `len` bytes.
     let bytes = unsafe { std::slice::from_raw_parts(from, len) }.to_vec();
@@ -106,7 +117,7 @@ unsafe fn upload(
 
 /// # Safety
 ///
-/// If `to` is pageable, it must have `len` writable bytes.
+/// If `to` is pageable, it must have `len` writable bytes until the copy has written them.
 unsafe fn download(
     driver: &mut Lock,
     to: *mut u8,
@@ -114,15 +125,16 @@ unsafe fn download(
     len: usize,
     stream: Handle,
 ) -> Result {
+    driver.wait_for_stream_lock(stream);
     if len == 0 || !is_pageable(driver, to as u64) {
         return copy(driver, to as u64, from, len, stream);
     }
     let stream = driver.capturable_stream(stream)?;
     require(!to.is_null(), Error::INVALID_VALUE)?;
     check_range(driver, Some(stream), from, len, Use::Read)?;
-    // SAFETY: the caller provides `len` bytes, until the wait below or for every launch of the graph.
+    // SAFETY: the caller provides `len` bytes, for whenever the copy runs.
     let to = unsafe { Pageable::new(to) };
-    if driver.is_capturing(stream) {
+    if driver.is_capturing(stream) || settings().accesses_pageable {
         let (from, to) = (
             Source::Memory(Rows::single(from)),
             Target::Pageable {
@@ -130,10 +142,10 @@ unsafe fn download(
                 pitch: 0,
             },
         );
-        return driver.capture(stream, Operation::Copy(Pitched::single(from, to, len)));
+        return copy_later(driver, stream, Pitched::single(from, to, len));
     }
     driver.enqueue(stream, Work::Download { to, from, len });
-    driver.wait_for_stream(stream)
+    driver.wait_for_download(stream)
 }
 
 fn fill<const WIDTH: usize>(
@@ -159,7 +171,7 @@ unsafe extern "C" fn cuMemcpyHtoDAsync_v2(
     stream: Handle,
 ) -> Status {
     // SAFETY: the caller provides `len` bytes.
-    call("cuMemcpyHtoDAsync", |driver| unsafe {
+    stream_call("cuMemcpyHtoDAsync", stream, |driver| unsafe {
         upload(driver, to, from, len, stream)
     })
 }
@@ -179,7 +191,7 @@ unsafe extern "C" fn cuMemcpyDtoHAsync_v2(
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, len: usize, stream: Handle) -> Status {
-    call("cuMemcpyDtoDAsync", |driver| {
+    stream_call("cuMemcpyDtoDAsync", stream, |driver| {
         copy(driver, to, from, len, stream)
     })
 }
@@ -193,7 +205,7 @@ extern "C" fn cuMemcpyPeerAsync(
     len: usize,
     stream: Handle,
 ) -> Status {
-    call("cuMemcpyPeerAsync", |driver| {
+    stream_call("cuMemcpyPeerAsync", stream, |driver| {
         for context in [to_context, from_context] {
             let device = context_device(driver, context)?;
             require(
@@ -213,7 +225,7 @@ unsafe extern "C" fn cuMemcpyHtoD_v2(to: u64, from: *const u8, len: usize) -> St
         synchronize_legacy(driver)?;
         // SAFETY: the caller provides `len` bytes.
         unsafe { upload(driver, to, from, len, LEGACY) }?;
-        if is_pageable(driver, from as u64) {
+        if is_pageable(driver, from as u64) && !settings().accesses_pageable {
             Ok(())
         } else {
             synchronize_legacy(driver)
@@ -233,7 +245,9 @@ unsafe extern "C" fn cuMemcpyDtoH_v2(to: *mut u8, from: u64, len: usize) -> Stat
 /// Despite its name, the host does not wait.
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoD_v2(to: u64, from: u64, len: usize) -> Status {
-    call("cuMemcpyDtoD", |driver| copy(driver, to, from, len, LEGACY))
+    stream_call("cuMemcpyDtoD", LEGACY, |driver| {
+        copy(driver, to, from, len, LEGACY)
+    })
 }
 
 /// The host waits only if the memory is pinned.
@@ -250,21 +264,21 @@ extern "C" fn cuMemsetD8_v2(to: u64, value: u8, count: usize) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD8Async(to: u64, value: u8, count: usize, stream: Handle) -> Status {
-    call("cuMemsetD8Async", |driver| {
+    stream_call("cuMemsetD8Async", stream, |driver| {
         fill(driver, to, [value], count, stream)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD16Async(to: u64, value: u16, count: usize, stream: Handle) -> Status {
-    call("cuMemsetD16Async", |driver| {
+    stream_call("cuMemsetD16Async", stream, |driver| {
         fill(driver, to, value.to_le_bytes(), count, stream)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemsetD32Async(to: u64, value: u32, count: usize, stream: Handle) -> Status {
-    call("cuMemsetD32Async", |driver| {
+    stream_call("cuMemsetD32Async", stream, |driver| {
         fill(driver, to, value.to_le_bytes(), count, stream)
     })
 }

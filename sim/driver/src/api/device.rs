@@ -2,10 +2,11 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::entry::{check_at_exit, early_call};
+use super::entry::{check_at_exit, early_call, stateless_call, watch_for_forks};
 use super::{Out, Status, call, put, put_text};
 use crate::error::{Error, Result, describe, require};
 use crate::limits;
+use crate::settings::settings;
 
 #[unsafe(no_mangle)]
 extern "C" fn cuInit(flags: u32) -> Status {
@@ -15,6 +16,7 @@ extern "C" fn cuInit(flags: u32) -> Status {
         if !driver.initialized {
             driver.heap.open()?;
             check_at_exit()?;
+            watch_for_forks()?;
             driver.initialized = true;
         }
         Ok(())
@@ -23,8 +25,8 @@ extern "C" fn cuInit(flags: u32) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDriverGetVersion(version: Out<i32>) -> Status {
-    early_call("cuDriverGetVersion", |_| {
-        put(version, limits::DRIVER_VERSION)
+    stateless_call("cuDriverGetVersion", || {
+        put(version, settings().driver_version as i32)
     })
 }
 
@@ -35,14 +37,14 @@ fn put_description(out: Out<*const c_char>, text: Option<&'static CStr>) -> Resu
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorName(code: u32, out: Out<*const c_char>) -> Status {
-    early_call("cuGetErrorName", |_| {
+    stateless_call("cuGetErrorName", || {
         put_description(out, describe(code).map(|(name, _)| name))
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorString(code: u32, out: Out<*const c_char>) -> Status {
-    early_call("cuGetErrorString", |_| {
+    stateless_call("cuGetErrorString", || {
         put_description(out, describe(code).map(|(_, text)| text))
     })
 }

@@ -1,7 +1,9 @@
 //! Events.
 
-use super::{Out, Status, call, required, waiting_call};
-use crate::error::{Error, require};
+use super::entry::since_version;
+use super::{Out, Status, call, exclusive_call, required, stream_call, waiting_call};
+use crate::driver::Driver;
+use crate::error::{Error, Result, require};
 use crate::order::Clock;
 use crate::streams::Event;
 use crate::table::Handle;
@@ -13,7 +15,7 @@ const INTERPROCESS: u32 = 4;
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventCreate(out: Out<Handle>, flags: u32) -> Status {
-    call("cuEventCreate", |driver| {
+    exclusive_call("cuEventCreate", Driver::current_device, |driver| {
         let device = driver.current_device()?;
         let out = required(out)?;
         let known = flags & !(BLOCKING_SYNC | DISABLE_TIMING | INTERPROCESS) == 0;
@@ -22,7 +24,8 @@ extern "C" fn cuEventCreate(out: Out<Handle>, flags: u32) -> Status {
         out.write(driver.events.insert(Event {
             device,
             timed: flags & DISABLE_TIMING == 0,
-            recorded: false,
+            blocking_sync: flags & BLOCKING_SYNC != 0,
+            recorded_on: None,
             clock: Clock::default(),
             captured: None,
         }));
@@ -32,7 +35,8 @@ extern "C" fn cuEventCreate(out: Out<Handle>, flags: u32) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventDestroy_v2(event: Handle) -> Status {
-    call("cuEventDestroy", |driver| {
+    let device = |driver: &mut Driver| Ok(driver.events.get(event)?.device);
+    exclusive_call("cuEventDestroy", device, |driver| {
         driver.healthy(driver.events.get(event)?.device)?;
         driver.events.remove(event).map(drop)
     })
@@ -40,7 +44,7 @@ extern "C" fn cuEventDestroy_v2(event: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
-    call("cuEventRecord", |driver| {
+    stream_call("cuEventRecord", stream, |driver| {
         let device = driver.events.get(event)?.device;
         let stream = driver.capturable_stream(stream)?;
         require(
@@ -56,7 +60,8 @@ extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
         clock.time += LEAST_DURATION;
         driver.follow(stream, &clock);
         driver.events[event].clock = clock;
-        driver.events[event].recorded = true;
+        driver.events[event].recorded_on = Some(driver.streams[stream].name);
+        driver.take_room(stream);
         Ok(())
     })
 }
@@ -78,30 +83,42 @@ extern "C" fn cuEventSynchronize(event: Handle) -> Status {
         driver.check_unsafe_call()?;
         let event = driver.events.get(event)?;
         let (device, goal) = (event.device, event.clock.clone());
-        driver.synchronize(device, goal)
+        let recorded_on = event.recorded_on;
+        if event.blocking_sync {
+            driver.sleeping_waits += 1;
+        }
+        driver.synchronize(device, goal, |stream| Some(stream) == recorded_on)
     })
 }
 
 /// It is a query of both events, so asking again and again ends.
-#[unsafe(no_mangle)]
-extern "C" fn cuEventElapsedTime_v2(out: Out<f32>, start: Handle, end: Handle) -> Status {
-    call("cuEventElapsedTime", |driver| {
-        let out = out.ok_or(Error::INVALID_HANDLE)?;
-        driver.check_uncaptured(start)?;
-        driver.check_uncaptured(end)?;
-        let (start, end) = (driver.events.get(start)?, driver.events.get(end)?);
-        let usable = |event: &Event| event.timed && event.recorded && event.device == start.device;
-        require(usable(start) && usable(end), Error::INVALID_HANDLE)?;
-        let nanoseconds = end.clock.time.wrapping_sub(start.clock.time) as i64;
-        let mut both = start.clock.clone();
-        both.join(&end.clock);
-        driver.poll(start.device, &both)?;
-        out.write((nanoseconds as f64 / 1e6) as f32);
-        Ok(())
-    })
+fn elapsed_time(driver: &mut Driver, out: Out<f32>, start: Handle, end: Handle) -> Result {
+    let out = out.ok_or(Error::INVALID_HANDLE)?;
+    driver.check_uncaptured(start)?;
+    driver.check_uncaptured(end)?;
+    let (start, end) = (driver.events.get(start)?, driver.events.get(end)?);
+    let usable =
+        |event: &Event| event.timed && event.recorded_on.is_some() && event.device == start.device;
+    require(usable(start) && usable(end), Error::INVALID_HANDLE)?;
+    let nanoseconds = end.clock.time.wrapping_sub(start.clock.time) as i64;
+    let mut both = start.clock.clone();
+    both.join(&end.clock);
+    driver.poll(start.device, &both)?;
+    out.write((nanoseconds as f64 / 1e6) as f32);
+    Ok(())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventElapsedTime(out: Out<f32>, start: Handle, end: Handle) -> Status {
-    cuEventElapsedTime_v2(out, start, end)
+    call("cuEventElapsedTime", |driver| {
+        elapsed_time(driver, out, start, end)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuEventElapsedTime_v2(out: Out<f32>, start: Handle, end: Handle) -> Status {
+    call("cuEventElapsedTime", |driver| {
+        since_version(12080)?;
+        elapsed_time(driver, out, start, end)
+    })
 }

@@ -1,7 +1,7 @@
 //! Executable graphs.
 
 use super::node_params::{CopyParams, HostParams, KernelParams, MemsetParams};
-use super::{Out, Status, call, required};
+use super::{Out, Status, call, exclusive_call, required, stream_call};
 use crate::driver::Driver;
 use crate::error::{Error, Result, require, unsupported};
 use crate::graph::{Executable, Node, Operation, Task};
@@ -55,7 +55,8 @@ extern "C" fn cuGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags
 /// Its launches stay queued.
 #[unsafe(no_mangle)]
 extern "C" fn cuGraphExecDestroy(executable: Handle) -> Status {
-    call("cuGraphExecDestroy", |driver| {
+    let device = |driver: &mut Driver| Ok(driver.graphs.executables.get(executable)?.device);
+    exclusive_call("cuGraphExecDestroy", device, |driver| {
         check(driver, executable)?;
         driver.check_unsafe_call()?;
         driver.graphs.executables.remove(executable).map(drop)
@@ -64,7 +65,7 @@ extern "C" fn cuGraphExecDestroy(executable: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGraphUpload(executable: Handle, stream: Handle) -> Status {
-    call("cuGraphUpload", |driver| {
+    stream_call("cuGraphUpload", stream, |driver| {
         check(driver, executable)?;
         let stream = driver.stream(stream)?;
         driver.upload_graph(executable, stream);
@@ -74,7 +75,7 @@ extern "C" fn cuGraphUpload(executable: Handle, stream: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGraphLaunch(executable: Handle, stream: Handle) -> Status {
-    call("cuGraphLaunch", |driver| {
+    stream_call("cuGraphLaunch", stream, |driver| {
         check(driver, executable)?;
         let stream = driver.stream(stream)?;
         driver.replay(executable, stream)

@@ -78,6 +78,21 @@ unsafe extern "C" fn cuGraphGetNodes(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "C" fn cuGraphGetRootNodes(
+    graph: Handle,
+    out: *mut Handle,
+    count: Option<&mut usize>,
+) -> Status {
+    call("cuGraphGetRootNodes", |driver| {
+        let (nodes, count) = (&driver.graphs.get(graph)?.nodes, required(count)?);
+        let roots = nodes.iter().filter(|node| node.dependencies.is_empty());
+        // SAFETY: the caller provides the room that it states.
+        *count = unsafe { list(out, *count, roots.map(|node| node.handle)) };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "C" fn cuGraphGetEdges(
     graph: Handle,
     from: *mut Handle,

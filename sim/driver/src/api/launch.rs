@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use kernelbind_sim_ptx::Kernel;
 
-use super::{Status, call, required};
+use super::{Status, required, stream_call};
 use crate::check::Action;
 use crate::driver::Driver;
 use crate::error::{Error, Result, require, unsupported};
@@ -206,7 +206,7 @@ unsafe extern "C" fn cuLaunchKernel(
         shared_bytes,
     );
     // SAFETY: the arguments suit the kernel.
-    call("cuLaunchKernel", |driver| unsafe {
+    stream_call("cuLaunchKernel", stream, |driver| unsafe {
         launch(driver, function, shape, stream, params, extra)
     })
 }
@@ -231,7 +231,7 @@ unsafe extern "C" fn cuLaunchCooperativeKernel(
     );
     shape.cooperative = true;
     // SAFETY: the arguments suit the kernel.
-    call("cuLaunchCooperativeKernel", |driver| unsafe {
+    stream_call("cuLaunchCooperativeKernel", stream, |driver| unsafe {
         launch(driver, function, shape, stream, params, std::ptr::null())
     })
 }
@@ -243,7 +243,8 @@ unsafe extern "C" fn cuLaunchKernelEx(
     params: Pointers,
     extra: Pointers,
 ) -> Status {
-    call("cuLaunchKernelEx", |driver| {
+    let stream = config.map_or(0, |config| config.stream);
+    stream_call("cuLaunchKernelEx", stream, |driver| {
         let config = required(config)?;
         // SAFETY: the configuration lists its attributes truly, and the arguments suit the kernel.
         unsafe {

@@ -3,7 +3,8 @@
 use std::ffi::c_void;
 
 use super::context::context_handle;
-use super::{Out, Status, call, put, required, waiting_call};
+use super::pool::require_pools;
+use super::{Out, Status, call, exclusive_call, put, required, stream_call, waiting_call};
 use crate::check::Action;
 use crate::driver::Driver;
 use crate::error::{Error, Result, require, unsupported};
@@ -52,13 +53,20 @@ fn free(driver: &mut Lock, address: u64, places: &[Place]) -> Result {
         return Ok(());
     }
     driver.check_unsafe_call()?;
+    let device = driver
+        .heap
+        .slot(freeable(driver, address, places)?)
+        .latest
+        .device;
+    driver.wait_for_context_lock(device);
+    // Another thread may have freed it meanwhile.
     let slot = freeable(driver, address, places)?;
     let Allocation { device, place, .. } = *driver.heap.slot(slot).latest;
     driver.healthy(device)?;
     if place == Place::Plain {
         let mut users = driver.heap.slot(slot).mentions.all().clone();
         users.join(&driver.contexts[device].all_work);
-        driver.finish(&users);
+        driver.finish_alone(device, &users);
         // Another thread may have freed it meanwhile.
         freeable(driver, address, &[place])?;
     }
@@ -67,14 +75,14 @@ fn free(driver: &mut Lock, address: u64, places: &[Place]) -> Result {
         // A real driver waits here, which can deadlock, but promises nothing. So this comes after
         // the verdict on the free.
         let work = driver.contexts[device].all_work.clone();
-        driver.finish(&work);
+        driver.finish_alone(device, &work);
     }
     driver.healthy(device)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAlloc_v2(out: Out<u64>, size: usize) -> Status {
-    call("cuMemAlloc", |driver| {
+    exclusive_call("cuMemAlloc", Driver::current_device, |driver| {
         allocate(driver, out, Place::Plain, size, 0)
     })
 }
@@ -88,14 +96,14 @@ extern "C" fn cuMemFree_v2(address: u64) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAllocHost_v2(out: Out<u64>, size: usize) -> Status {
-    call("cuMemAllocHost", |driver| {
+    exclusive_call("cuMemAllocHost", Driver::current_device, |driver| {
         allocate(driver, out, Place::Pinned, size, 0)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemHostAlloc(out: Out<u64>, size: usize, flags: u32) -> Status {
-    call("cuMemHostAlloc", |driver| {
+    exclusive_call("cuMemHostAlloc", Driver::current_device, |driver| {
         require(flags & !HOST_ALLOC_FLAGS == 0, Error::INVALID_VALUE)?;
         allocate(driver, out, Place::Pinned, size, flags)
     })
@@ -135,7 +143,8 @@ extern "C" fn cuMemHostGetDevicePointer_v2(out: Out<u64>, address: u64, flags: u
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFreeAsync(address: u64, stream: Handle) -> Status {
-    call("cuMemFreeAsync", |driver| {
+    stream_call("cuMemFreeAsync", stream, |driver| {
+        require_pools()?;
         let stream = driver.capturable_stream(stream)?;
         if address == 0 {
             return Ok(());

@@ -16,10 +16,12 @@ mod executable;
 mod function;
 mod graph;
 mod launch;
+mod limit;
 mod memory;
 mod module;
 mod node;
 mod node_params;
+mod peer;
 mod pitched;
 mod pool;
 mod stream;
@@ -29,7 +31,7 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use crate::error::{Error, Result};
-use entry::{call, waiting_call};
+use entry::{call, exclusive_call, stream_call, waiting_call};
 
 /// A `CUresult`.
 type Status = u32;

@@ -71,7 +71,7 @@ fn compile(image: &[u8]) -> std::result::Result<Module, (Error, String)> {
         ));
     }
     let ptx = Module::parse(&text).map_err(|error| (Error::INVALID_PTX, error.to_string()))?;
-    let (found, newest) = (ptx.version(), limits::PTX_VERSION);
+    let (found, newest) = (ptx.version(), limits::ptx_version());
     if found > newest {
         let log = format!(
             "the PTX has .version {}.{}, and the newest supported is {}.{}",

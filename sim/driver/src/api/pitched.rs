@@ -1,7 +1,7 @@
 //! Two-dimensional copies and memsets. Pageable memory is treated as in `copy`.
 
-use super::copy::{check_range, is_pageable};
-use super::{Status, call, required, waiting_call};
+use super::copy::{check_range, copy_later, is_pageable};
+use super::{Status, required, stream_call, waiting_call};
 use crate::check::Use;
 use crate::driver::Driver;
 use crate::error::{Error, Result, require, unsupported};
@@ -9,6 +9,7 @@ use crate::graph::Operation;
 use crate::limits;
 use crate::lock::Lock;
 use crate::pitched::{Pitched, Rows, Source, Target};
+use crate::settings::settings;
 use crate::table::Handle;
 use crate::work::{Pageable, Work};
 
@@ -109,22 +110,23 @@ impl Copy2D {
 
     /// # Safety
     ///
-    /// As for `describe`, until this returns or, in a capture, for every launch of the graph.
+    /// As for `describe`, until the copy has run, which in a capture is at every launch of the graph.
     unsafe fn enqueue(&self, driver: &mut Lock, stream: Handle) -> Result {
+        driver.wait_for_stream_lock(stream);
         let stream = driver.capturable_stream(stream)?;
         if self.width == 0 || self.height == 0 {
             return Ok(());
         }
-        // SAFETY: outside a capture, a source is staged and a destination is waited for below.
+        // SAFETY: the caller keeps the rows until the copy has run, as `describe` requires.
         let mut rows = unsafe { self.describe(driver, Some(stream)) }?;
-        if driver.is_capturing(stream) {
-            return driver.capture(stream, Operation::Copy(rows));
+        if driver.is_capturing(stream) || settings().accesses_pageable {
+            return copy_later(driver, stream, rows);
         }
         rows.stage();
         let waits = matches!(rows.to, Target::Pageable { .. });
         driver.enqueue(stream, Work::Pitched(rows));
         if waits {
-            driver.wait_for_stream(stream)
+            driver.wait_for_download(stream)
         } else {
             Ok(())
         }
@@ -199,7 +201,7 @@ extern "C" fn cuMemsetD2D8Async(
     height: usize,
     stream: Handle,
 ) -> Status {
-    call("cuMemsetD2D8Async", |driver| {
+    stream_call("cuMemsetD2D8Async", stream, |driver| {
         let to = Rows { address, pitch };
         fill(driver, to, value.to_le_bytes(), [width, height], stream)
     })
@@ -214,7 +216,7 @@ extern "C" fn cuMemsetD2D16Async(
     height: usize,
     stream: Handle,
 ) -> Status {
-    call("cuMemsetD2D16Async", |driver| {
+    stream_call("cuMemsetD2D16Async", stream, |driver| {
         let to = Rows { address, pitch };
         fill(driver, to, value.to_le_bytes(), [width, height], stream)
     })
@@ -229,7 +231,7 @@ extern "C" fn cuMemsetD2D32Async(
     height: usize,
     stream: Handle,
 ) -> Status {
-    call("cuMemsetD2D32Async", |driver| {
+    stream_call("cuMemsetD2D32Async", stream, |driver| {
         let to = Rows { address, pitch };
         fill(driver, to, value.to_le_bytes(), [width, height], stream)
     })

@@ -2,12 +2,13 @@
 
 use std::ffi::c_void;
 
-use super::{Out, Status, call, put, required};
+use super::{Out, Status, call, put, required, stream_call};
 use crate::check::Action;
 use crate::driver::Driver;
 use crate::error::{Error, Result, require, unsupported};
 use crate::limits;
 use crate::memory::{Pending, Place, Pool, Request};
+use crate::settings::settings;
 use crate::table::Handle;
 use crate::work::Work;
 
@@ -22,7 +23,7 @@ const USED_HIGH: u32 = 8;
 
 const ALLOCATION_PINNED: u32 = 1;
 const ALLOCATION_MANAGED: u32 = 2;
-const LOCATION_DEVICE: u32 = 1;
+pub const LOCATION_DEVICE: u32 = 1;
 const LOCATION_HOST: u32 = 2;
 const LOCATION_HOST_NUMA: u32 = 3;
 
@@ -37,16 +38,28 @@ struct Properties {
     max_size: u64,
 }
 
+pub fn require_pools() -> Result {
+    require(settings().has_pools, Error::NOT_SUPPORTED)
+}
+
+/// A call that a device without memory pools refuses.
+pub fn pool_call(name: &'static str, body: impl FnOnce(&mut Driver) -> Result) -> Status {
+    call(name, |driver| {
+        require_pools()?;
+        body(driver)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetDefaultMemPool(out: Out<Handle>, device: i32) -> Status {
-    call("cuDeviceGetDefaultMemPool", |driver| {
+    pool_call("cuDeviceGetDefaultMemPool", |driver| {
         put(out, driver.heap.pools.default[driver.device(device)?])
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetMemPool(out: Out<Handle>, device: i32) -> Status {
-    call("cuDeviceGetMemPool", |driver| {
+    pool_call("cuDeviceGetMemPool", |driver| {
         let device = driver.device(device).or(Err(Error::INVALID_VALUE))?;
         put(out, driver.heap.pools.current[device])
     })
@@ -54,7 +67,7 @@ extern "C" fn cuDeviceGetMemPool(out: Out<Handle>, device: i32) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceSetMemPool(device: i32, pool: Handle) -> Status {
-    call("cuDeviceSetMemPool", |driver| {
+    pool_call("cuDeviceSetMemPool", |driver| {
         let device = driver.device(device).or(Err(Error::INVALID_VALUE))?;
         let pools = &mut driver.heap.pools;
         require(pools.get(pool)?.device == device, Error::INVALID_VALUE)?;
@@ -65,7 +78,7 @@ extern "C" fn cuDeviceSetMemPool(device: i32, pool: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemPoolCreate(out: Out<Handle>, properties: Option<&Properties>) -> Status {
-    call("cuMemPoolCreate", |driver| {
+    pool_call("cuMemPoolCreate", |driver| {
         driver.check_unsafe_call()?;
         let (out, properties) = (required(out)?, required(properties)?);
         match (properties.allocation_type, properties.location_type) {
@@ -91,7 +104,7 @@ extern "C" fn cuMemPoolCreate(out: Out<Handle>, properties: Option<&Properties>)
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemPoolDestroy(pool: Handle) -> Status {
-    call("cuMemPoolDestroy", |driver| {
+    pool_call("cuMemPoolDestroy", |driver| {
         driver.check_unsafe_call()?;
         driver.heap.pools.destroy(pool)
     })
@@ -99,7 +112,7 @@ extern "C" fn cuMemPoolDestroy(pool: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemPoolTrimTo(pool: Handle, keep: u64) -> Status {
-    call("cuMemPoolTrimTo", |driver| {
+    pool_call("cuMemPoolTrimTo", |driver| {
         driver.check_unsafe_call()?;
         driver.heap.pools.get(pool).map(|pool| pool.trim_to(keep))
     })
@@ -111,7 +124,7 @@ unsafe extern "C" fn cuMemPoolSetAttribute(
     attribute: u32,
     value: *const c_void,
 ) -> Status {
-    call("cuMemPoolSetAttribute", |driver| {
+    pool_call("cuMemPoolSetAttribute", |driver| {
         driver.check_unsafe_call()?;
         let pool = driver.heap.pools.get(pool)?;
         require(!value.is_null(), Error::INVALID_VALUE)?;
@@ -134,7 +147,7 @@ unsafe extern "C" fn cuMemPoolSetAttribute(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuMemPoolGetAttribute(pool: Handle, attribute: u32, out: *mut u8) -> Status {
-    call("cuMemPoolGetAttribute", |driver| {
+    pool_call("cuMemPoolGetAttribute", |driver| {
         let pool = driver.heap.pools.get(pool)?;
         require(!out.is_null(), Error::INVALID_VALUE)?;
         let (value, size): (u64, usize) = match attribute {
@@ -206,7 +219,8 @@ fn allocate(
 
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAllocAsync(out: Out<u64>, size: usize, stream: Handle) -> Status {
-    call("cuMemAllocAsync", |driver| {
+    stream_call("cuMemAllocAsync", stream, |driver| {
+        require_pools()?;
         let out = required(out)?;
         let stream = driver.capturable_stream(stream)?;
         let pool = driver.heap.pools.current[driver.streams[stream].device];
@@ -221,7 +235,8 @@ extern "C" fn cuMemAllocFromPoolAsync(
     pool: Handle,
     stream: Handle,
 ) -> Status {
-    call("cuMemAllocFromPoolAsync", |driver| {
+    stream_call("cuMemAllocFromPoolAsync", stream, |driver| {
+        require_pools()?;
         let stream = driver.capturable_stream(stream)?;
         driver.heap.pools.get(pool)?;
         allocate(driver, out, size, pool, stream)

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 
 use super::context::context_handle;
-use super::{Out, Status, call, put, required, waiting_call};
+use super::{Out, Status, call, exclusive_call, put, required, stream_call, waiting_call};
 use crate::callbacks::{Callback, HostFunction};
 use crate::driver::Driver;
 use crate::error::{Error, Result, require, unsupported};
@@ -33,20 +33,25 @@ fn create(driver: &mut Driver, out: Out<Handle>, flags: u32, priority: i32) -> R
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamCreate(out: Out<Handle>, flags: u32) -> Status {
-    call("cuStreamCreate", |driver| create(driver, out, flags, 0))
+    exclusive_call("cuStreamCreate", Driver::current_device, |driver| {
+        create(driver, out, flags, 0)
+    })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamCreateWithPriority(out: Out<Handle>, flags: u32, priority: i32) -> Status {
-    call("cuStreamCreateWithPriority", |driver| {
-        create(driver, out, flags, priority)
-    })
+    exclusive_call(
+        "cuStreamCreateWithPriority",
+        Driver::current_device,
+        |driver| create(driver, out, flags, priority),
+    )
 }
 
 /// The stream's work stays queued.
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
-    call("cuStreamDestroy", |driver| {
+    let device = |driver: &mut Driver| Ok(driver.streams.get(stream)?.device);
+    exclusive_call("cuStreamDestroy", device, |driver| {
         driver.streams.get(stream)?;
         let stream = driver.resolve_stream(stream)?;
         driver.destroy_stream(stream)
@@ -59,13 +64,14 @@ extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
         let stream = driver.stream(stream)?;
         driver.check_unsafe_call()?;
         let (device, goal) = (driver.streams[stream].device, driver.frontier(stream));
-        driver.synchronize(device, goal)
+        let name = driver.streams[stream].name;
+        driver.synchronize(device, goal, |stream| stream == name)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamQuery(stream: Handle) -> Status {
-    call("cuStreamQuery", |driver| {
+    stream_call("cuStreamQuery", stream, |driver| {
         let stream = driver.stream(stream)?;
         driver.check_unsafe_call()?;
         driver.poll(driver.streams[stream].device, &driver.frontier(stream))
@@ -74,7 +80,7 @@ extern "C" fn cuStreamQuery(stream: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> Status {
-    call("cuStreamWaitEvent", |driver| {
+    stream_call("cuStreamWaitEvent", stream, |driver| {
         if driver.injected(Occasion::Wait).is_some() {
             return Ok(());
         }
@@ -95,6 +101,7 @@ extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> St
         let mut clock = driver.frontier(stream);
         clock.join(&driver.events[event].clock);
         driver.follow(stream, &clock);
+        driver.take_room(stream);
         Ok(())
     })
 }
@@ -117,6 +124,21 @@ extern "C" fn cuStreamGetCtx(stream: Handle, out: Out<Handle>) -> Status {
     })
 }
 
+/// Handles are reused, and ids never are.
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamGetId(stream: Handle, out: Out<u64>) -> Status {
+    call("cuStreamGetId", |driver| {
+        let stream = driver.resolve_stream(stream)?;
+        let Stream { name, device, .. } = driver.streams[stream];
+        let (kind, number) = match name {
+            StreamName::Legacy { .. } => (1, 0),
+            StreamName::PerThread { thread } => (2, thread),
+            StreamName::Created { number } => (3, number),
+        };
+        put(out, number << 16 | (device as u64) << 8 | kind)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamGetPriority(stream: Handle, out: Out<i32>) -> Status {
     call("cuStreamGetPriority", |driver| {
@@ -131,7 +153,7 @@ unsafe extern "C" fn cuLaunchHostFunc(
     function: Option<HostFunction>,
     data: *mut c_void,
 ) -> Status {
-    call("cuLaunchHostFunc", |driver| {
+    stream_call("cuLaunchHostFunc", stream, |driver| {
         let stream = driver.capturable_stream(stream)?;
         // SAFETY: the caller asks for this very call, on a thread of the driver's.
         let callback = unsafe { Callback::new(required(function)?, data) };

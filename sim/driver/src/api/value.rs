@@ -1,7 +1,7 @@
 //! Stream writes of a value, and waits for one.
 
 use super::copy::check_range;
-use super::{Status, call};
+use super::{Status, stream_call};
 use crate::check::Use;
 use crate::driver::Driver;
 use crate::error::{Error, Result, report, require, unsupported};
@@ -70,7 +70,7 @@ extern "C" fn cuStreamWriteValue32_v2(
     value: u32,
     flags: u32,
 ) -> Status {
-    call("cuStreamWriteValue32", |driver| {
+    stream_call("cuStreamWriteValue32", stream, |driver| {
         write(driver, stream, word(address, value), flags)
     })
 }
@@ -82,7 +82,7 @@ extern "C" fn cuStreamWriteValue64_v2(
     value: u64,
     flags: u32,
 ) -> Status {
-    call("cuStreamWriteValue64", |driver| {
+    stream_call("cuStreamWriteValue64", stream, |driver| {
         write(driver, stream, word(address, value), flags)
     })
 }
@@ -94,7 +94,7 @@ extern "C" fn cuStreamWaitValue32_v2(
     value: u32,
     flags: u32,
 ) -> Status {
-    call("cuStreamWaitValue32", |driver| {
+    stream_call("cuStreamWaitValue32", stream, |driver| {
         wait(driver, stream, word(address, value), flags)
     })
 }
@@ -106,7 +106,7 @@ extern "C" fn cuStreamWaitValue64_v2(
     value: u64,
     flags: u32,
 ) -> Status {
-    call("cuStreamWaitValue64", |driver| {
+    stream_call("cuStreamWaitValue64", stream, |driver| {
         wait(driver, stream, word(address, value), flags)
     })
 }

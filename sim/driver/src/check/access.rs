@@ -7,7 +7,7 @@ use kernelbind_sim_ptx::Memory;
 
 use super::finding::touches;
 use super::{Finding, FindingKind, Footprint, Origin, Use};
-use crate::memory::{Allocation, Heap, Place, Region, SlotId};
+use crate::memory::{Allocation, Heap, Place, SlotId};
 use crate::order::Clock;
 
 /// The first allocations that a kernel touches are found by scanning, the rest through the heap.
@@ -117,8 +117,7 @@ impl<'a> Accessor<'a> {
             ));
         }
         if let Some(device) = device
-            && memory.region() != Region::Host
-            && memory.device != device
+            && !self.heap.is_reachable(memory, device)
         {
             let line = format!("of {memory}, which a kernel on device {device} cannot reach");
             return Err(Finding::new(FindingKind::OutOfBounds, [access(), line]));

@@ -262,7 +262,9 @@ impl Driver {
                 capture.abandoned.extend(dependencies.list);
             }
         }
-        self.streams.remove(stream).map(drop)
+        let name = self.streams.remove(stream)?.name;
+        self.heap.pools.forget_stream(name);
+        Ok(())
     }
 
     /// Adds a node for a call on a capturing stream.
@@ -307,7 +309,7 @@ impl Driver {
     pub fn wait_in_capture(&mut self, stream: Handle, event: Handle) -> Result {
         let own = self.streams[stream].capture;
         let Some(CapturedPoint { capture: id, nodes }) = self.events[event].captured.clone() else {
-            let crossed = own.filter(|_| self.events[event].recorded);
+            let crossed = own.filter(|_| self.events[event].recorded_on.is_some());
             return self.break_captures(crossed, Error::STREAM_CAPTURE_ISOLATION);
         };
         let capture = self.captures.get_mut(&id).ok_or(Error::INVALID_VALUE)?;

@@ -1,6 +1,6 @@
 //! Hands out addresses, and reuses them as early as stream order allows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::pool::{Pending, Pool, Pools};
@@ -54,6 +54,8 @@ pub struct Heap {
     /// The bytes that are allocated outside pools.
     used: BTreeMap<Region, u64>,
     pub pools: Pools,
+    /// Each device that has enabled access to another's memory outside pools, with that other.
+    pub peers: BTreeSet<(usize, usize)>,
     allocations: u64,
     /// The bytes that each device can hold.
     pub limit: u64,
@@ -91,6 +93,7 @@ impl Heap {
             vacant: BTreeMap::new(),
             used: BTreeMap::new(),
             pools: Pools::new(devices),
+            peers: BTreeSet::new(),
             allocations: 0,
             limit: limits::MEMORY_BYTES,
             spare_footprints: Vec::new(),
@@ -131,6 +134,20 @@ impl Heap {
         let id = self.near(address)?;
         let slot = &self.slots[id];
         (slot.held && slot.latest.contains(address, 1)).then_some((id, &slot.latest))
+    }
+
+    /// Whether a kernel on `device` can use `memory`.
+    pub fn is_reachable(&self, memory: &Allocation, device: usize) -> bool {
+        if memory.region() == Region::Host || memory.device == device {
+            return true;
+        }
+        match memory.pool {
+            Some(pool) => {
+                let pool = self.pools.table.get(pool);
+                pool.is_ok_and(|pool| pool.peers.contains(&device))
+            }
+            None => self.peers.contains(&(device, memory.device)),
+        }
     }
 
     /// All that the host has not freed.

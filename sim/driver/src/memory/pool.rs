@@ -4,7 +4,7 @@
 //! *pending*, until the host has waited for the free; and then *idle*. Only idle bytes can go back
 //! to the device.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, Result, require};
 use crate::order::{Clock, Stamp};
@@ -30,6 +30,8 @@ pub struct Pool {
     pub follows_events: bool,
     pub opportunistic: bool,
     pub inserts_dependencies: bool,
+    /// The other devices whose kernels may use its memory.
+    pub peers: BTreeSet<usize>,
     pub used: u64,
     pub used_high: u64,
     pub reserved: u64,
@@ -38,6 +40,8 @@ pub struct Pool {
     idle: u64,
     pending: Vec<Pending>,
     merge_at: usize,
+    /// The streams with a free that no `Synchronize` call on them has yet followed.
+    freed_on: BTreeSet<StreamName>,
 }
 
 impl Pool {
@@ -101,6 +105,7 @@ impl Pool {
     /// `done` is the work that has run.
     pub fn free(&mut self, freed: Pending, done: &Clock) {
         self.used -= freed.bytes;
+        self.freed_on.extend(freed.stream);
         self.pending.push(freed);
         if self.pending.len() >= self.merge_at.max(MERGE_AT) {
             self.merge(done);
@@ -179,10 +184,21 @@ impl Pools {
             .retain(|pool| !pool.destroyed || pool.reserved > 0);
     }
 
-    /// Trims each of the device's pools to its release threshold.
-    pub fn release_surplus(&mut self, device: usize) {
+    /// Trims each of the device's pools to its release threshold, unless all its frees since the
+    /// last such trim were on streams that are not `synchronized`.
+    pub fn release_surplus(&mut self, device: usize, synchronized: impl Fn(StreamName) -> bool) {
         for pool in self.table.values_mut().filter(|pool| pool.device == device) {
-            pool.trim_to(pool.release_threshold);
+            if pool.freed_on.is_empty() || pool.freed_on.iter().copied().any(&synchronized) {
+                pool.trim_to(pool.release_threshold);
+                pool.freed_on = pool.pending.iter().filter_map(|free| free.stream).collect();
+            }
+        }
+    }
+
+    /// Keeps the pools' accounts from growing with every stream that has ever been.
+    pub fn forget_stream(&mut self, destroyed: StreamName) {
+        for pool in self.table.values_mut() {
+            pool.freed_on.remove(&destroyed);
         }
     }
 

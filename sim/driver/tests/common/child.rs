@@ -53,10 +53,12 @@ pub fn run<F: FnOnce()>(driver: Driver, variables: &[(&str, &str)], body: F) -> 
     command
         .args([test, "--exact", "--nocapture", "--include-ignored"])
         .env(IN_CHILD, "1");
-    command
-        .env_remove("KERNELBIND_SIM_SEED")
-        .env_remove("KERNELBIND_SIM_DEVICES")
-        .env_remove("KERNELBIND_SIM_WRITES");
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("KERNELBIND_SIM_") && text != "KERNELBIND_SIM_COMPARE" {
+            command.env_remove(&name);
+        }
+    }
     command.envs(variables.iter().copied());
 
     let output = match driver {
@@ -94,7 +96,13 @@ pub fn run<F: FnOnce()>(driver: Driver, variables: &[(&str, &str)], body: F) -> 
 /// Runs `body` on the simulator, and passes if it does.
 #[track_caller]
 pub fn simulated(body: impl FnOnce()) {
-    if let Some(outcome) = run(Driver::Simulated, &[], body) {
+    simulated_with(&[], body);
+}
+
+/// Like `simulated`, with these variables set.
+#[track_caller]
+pub fn simulated_with(variables: &[(&str, &str)], body: impl FnOnce()) {
+    if let Some(outcome) = run(Driver::Simulated, variables, body) {
         outcome.assert_success();
     }
 }

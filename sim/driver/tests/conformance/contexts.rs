@@ -218,3 +218,33 @@ fn work_outlives_its_stream() {
         same!(download(LEGACY, x, 1), vec![1]);
     });
 }
+
+#[test]
+fn limits_have_defaults_and_keep_what_is_set() {
+    conforms(|| {
+        use CUlimit::{CU_LIMIT_MALLOC_HEAP_SIZE as HEAP, CU_LIMIT_STACK_SIZE as STACK};
+        Gpu::open(0);
+        let limit = |limit| get(|out| code!(cuCtxGetLimit(out, limit)));
+        same!((limit(STACK), limit(HEAP)), (1 << 10, 8 << 20));
+        returns!(cuCtxSetLimit(STACK, 4096), 0);
+        returns!(cuCtxSetLimit(HEAP, 32 << 20), 0);
+        returns!(cuCtxSetLimit(STACK, 1 << 20), 1);
+        same!((limit(STACK), limit(HEAP)), (4096, 32 << 20));
+    });
+}
+
+#[test]
+fn a_streams_id_is_never_reused() {
+    conforms(|| {
+        Gpu::open(0);
+        let id = |stream| get(|out| code!(cuStreamGetId(stream, out)));
+        let mut ids = std::collections::BTreeSet::from([id(LEGACY), id(PER_THREAD)]);
+        for _ in 0..8 {
+            let stream = stream();
+            same!(id(stream), id(stream));
+            ids.insert(id(stream));
+            ok!(cuStreamDestroy_v2(stream));
+        }
+        same!(ids.len(), 10);
+    });
+}

@@ -128,3 +128,18 @@ fn pinned_memory_reports_its_flags_and_is_mapped_at_its_own_address() {
         }
     });
 }
+
+#[test]
+fn only_a_synchronize_that_covers_the_free_gives_memory_back() {
+    conforms(|| {
+        Gpu::open(0);
+        let (pool, freeing, other, event) = (new_pool(0), stream(), stream(), event());
+        same!(free(freeing, allocate_from(pool, freeing, 64 << 20)), 0);
+        ok!(cuEventRecord(event, freeing));
+        while code!(cuEventQuery(event)) != 0 {}
+        ok!(cuStreamSynchronize(other));
+        same!(reserved(pool) >= 64 << 20, true);
+        ok!(cuEventSynchronize(event));
+        same!(reserved(pool), 0);
+    });
+}

@@ -132,3 +132,20 @@ fn live_objects_are_counted() {
         assert_eq!(sim.live(), Live::default());
     });
 }
+
+#[test]
+fn pinned_bytes_and_sleeping_waits_are_counted() {
+    simulated(|| {
+        let (_gpu, sim) = (Gpu::open(0), simulator());
+        let host = pinned(25);
+        assert_eq!(sim.live().pinned_bytes(), 100);
+        ok!(cuMemFreeHost(host.cast()));
+        assert_eq!(sim.live().pinned_bytes(), 0);
+
+        ok!(cuEventSynchronize(event()));
+        assert_eq!(sim.sleeping_waits(), 0);
+        let blocking_sync = get(|out| code!(cuEventCreate(out, 1)));
+        ok!(cuEventSynchronize(blocking_sync));
+        assert_eq!(sim.sleeping_waits(), 1);
+    });
+}

@@ -44,6 +44,7 @@ fn a_bad_setting_fails_init_and_is_named() {
     for (name, value) in [
         ("KERNELBIND_SIM_SEED", "abc"),
         ("KERNELBIND_SIM_DEVICES", "17"),
+        ("KERNELBIND_SIM_POOLS", "no"),
     ] {
         let outcome = run(Driver::Simulated, &[(name, value)], || {
             assert_eq!(code!(cuInit(0)), 1)
