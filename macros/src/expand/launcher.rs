@@ -1,0 +1,196 @@
+//! Generates the body of a launcher: evaluate the conditions, tag the slices, call the runtime.
+//!
+//! This is most of what a declaration costs the compiler, so it spells out each early return: a
+//! `?` is two trait calls. It names the runtime's private module `__kb`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::Ident;
+use syn::ext::IdentExt;
+
+use super::expression::{evaluate, literal};
+use super::paths::as_generated;
+use crate::parse::expression::Expression;
+use crate::parse::model::{Declaration, Param, ParamKind, Shape};
+
+/// A local name that no parameter can collide with.
+fn numbered(name: &str, index: usize) -> Ident {
+    format_ident!("__{name}{index}", span = Span::mixed_site())
+}
+
+/// Statements that launch `__kernel`, given `__stream`, `__shape` and the tuple `__args`.
+///
+/// With `takes_empty_struct`, one of the values may be a unit struct.
+pub fn body(declaration: &Declaration, takes_empty_struct: bool) -> TokenStream {
+    let (bindings, accesses) = bindings(declaration);
+    let (conditions, shape) = (conditions(declaration), shape(declaration));
+
+    // Each value is a local of its own, so the pointers to them last until the driver has read them.
+    let (mut values, mut arguments) = (TokenStream::new(), Vec::new());
+    for (index, Param { ident, kind, .. }) in declaration.kernel_params().enumerate() {
+        let value = numbered("value", index);
+        values.extend(match kind {
+            ParamKind::Slice { .. } => quote!(let mut #value = __kb::Pointer::address(&#ident);),
+            _ => quote!(let mut #value = #ident;),
+        });
+        arguments.push(if takes_empty_struct {
+            quote!(__kb::argument(&mut #value))
+        } else {
+            quote!(&raw mut #value as _)
+        });
+    }
+
+    let launch = match declaration.pointees() {
+        None => quote!(launch(__stream, &__shape, [#(#accesses),*], &mut [#(#arguments),*])),
+        Some(Param { ident, .. }) => {
+            quote!(launch_listed(__stream, &__shape, &[#(#accesses),*], &#ident, &mut [#(#arguments),*]))
+        }
+    };
+    // SAFETY: the assertions match each value to its parameter, the build has shown that reads
+    // are only read, and the author or the caller vouches for the rest.
+    quote! {
+        #bindings
+        #conditions
+        #shape
+        #values
+        unsafe { __kernel.#launch }
+    }
+}
+
+/// Statements that give each parameter its name, and then the access of each slice.
+fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
+    let params = &declaration.params;
+    let shadows = params.iter().map(|param| as_generated(&param.ident));
+
+    // Expressions see a `&mut` slice through a shared borrow, which they cannot move.
+    let (mut patterns, mut borrows, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, param) in declaration.arguments().enumerate() {
+        let ident = &param.ident;
+        let held = match param.kind {
+            ParamKind::Slice {
+                mutable: true,
+                optional,
+            } => {
+                let held = numbered("slice", index);
+                borrows.push(if optional {
+                    quote!(let #ident = #held.as_deref();)
+                } else {
+                    quote!(let #ident = &*#held;)
+                });
+                held
+            }
+            _ => ident.clone(),
+        };
+        if let ParamKind::Slice { .. } = param.kind {
+            let name = name(param);
+            accesses.push(quote!(__kb::Pointer::access(#held, #name)));
+        }
+        patterns.push(held);
+    }
+
+    // An alias needs no access of its own: its slice's access covers the same bytes.
+    let aliases = params.iter().filter_map(|param| {
+        let (ident, element, name) = (&param.ident, &param.element, param.alias.as_ref()?);
+        let target = &params.iter().find(|target| target.ident == *name)?.ident;
+        Some(match param.kind {
+            ParamKind::Slice { optional: true, .. } => quote!(let #ident = ::core::option::Option::<&::kernelbind::Slice<#element>>::from(#target);),
+            _ => quote!(let #ident = #target;),
+        })
+    });
+    let computed = params.iter().filter_map(|param| {
+        let (ident, ty) = (&param.ident, &param.ty);
+        let value = value(&name(param), param.from.as_ref()?, &quote!(#ty));
+        Some(quote!(let #ident = #value;))
+    });
+    let statements = quote! {
+        use __kb::{#(parameter as #shadows),*};
+        let (#(#patterns,)*) = __args;
+        #(#borrows)*
+        #(#aliases)*
+        #(#computed)*
+    };
+    (statements, accesses)
+}
+
+fn conditions(declaration: &Declaration) -> TokenStream {
+    let mut checks = Vec::new();
+    for condition in &declaration.launch.requires {
+        let (text, holds) = (&condition.text, evaluate(condition, &quote!(bool)));
+        checks.push(quote!(require(#text, #holds)));
+    }
+    for param in &declaration.params {
+        for (expression, check, ty) in [
+            (&param.len, "check_len", "u128"),
+            (&param.align, "check_align", "u64"),
+        ] {
+            let Some(expression) = expression else {
+                continue;
+            };
+            let [check, ty] = [check, ty].map(|name| Ident::new(name, Span::call_site()));
+            let (ident, name, text) = (&param.ident, name(param), &expression.text);
+            let needed = evaluate(expression, &quote!(#ty));
+            checks.push(quote!(#check(&#ident, #name, #text, #needed)));
+        }
+    }
+    quote!(#(if let __failed @ __kb::Err(_) = __kernel.#checks { return __failed; })*)
+}
+
+fn shape(declaration: &Declaration) -> TokenStream {
+    let declared = declaration.launch.shape.iter().map(declared_shape);
+    let shared = declaration
+        .launch
+        .shared
+        .iter()
+        .map(|bytes| size("shared", bytes));
+    let cluster = declaration
+        .launch
+        .cluster
+        .iter()
+        .map(|sides| extent("cluster", sides));
+    let cooperative = declaration
+        .launch
+        .cooperative
+        .then(|| quote!(let __shape = __shape.cooperative();));
+    quote! {
+        #(let __shape = match __shape { __kb::Some(__shape) => __shape, _ => #declared };)*
+        #(let __shape = __shape.__or_shared(#shared);)*
+        #(let __shape = __shape.__or_cluster(#cluster);)*
+        #cooperative
+    }
+}
+
+fn extent(target: &str, sides: &[Expression]) -> TokenStream {
+    let sides = sides.iter().map(|side| size(target, side));
+    quote!((#(#sides),*))
+}
+
+fn declared_shape(shape: &Shape) -> TokenStream {
+    match shape {
+        Shape::Threads { threads, block } => {
+            let (threads, block) = (
+                extent("threads", threads),
+                block.iter().map(|block| extent("block", block)),
+            );
+            quote!(::kernelbind::Shape::threads(#threads)#(.block(#block))*)
+        }
+        Shape::Grid { grid, block } => {
+            let (grid, block) = (extent("grid", grid), extent("block", block));
+            quote!(::kernelbind::Shape::grid(#grid, #block))
+        }
+    }
+}
+
+fn name(param: &Param) -> String {
+    param.ident.unraw().to_string()
+}
+
+/// An expression of type `i128`.
+fn size(target: &str, expression: &Expression) -> TokenStream {
+    literal(expression).unwrap_or_else(|| value(target, expression, &quote!(i128)))
+}
+
+/// An expression of type `ty`, which returns an error naming `target` if there is no such value.
+fn value(target: &str, expression: &Expression, ty: &TokenStream) -> TokenStream {
+    let (text, value) = (&expression.text, evaluate(expression, ty));
+    quote!(match #value { __kb::Some(__value) => __value, _ => return __kernel.no_value(#target, #text) })
+}
