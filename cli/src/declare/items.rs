@@ -110,7 +110,7 @@ impl<'a> Writer<'a> {
             )];
         }
         let mut lines = Vec::new();
-        if kernel.opaque {
+        if kernel.opaque || kernel.follows_fields() {
             lines.push("// Opaque: it uses memory that no pointer parameter supplies. To have that ordered,".into());
             lines.push(
                 "// add a last parameter of type `Pointees` and list the memory at each launch."

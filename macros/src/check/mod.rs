@@ -63,7 +63,8 @@ pub fn is_opaque(
     let mut params = declaration.kernel_params().zip(&kernel.params);
     let has_bare_address = params
         .any(|(param, cpp)| param.kind == ParamKind::Value && !matches!(cpp.ty, Type::Value(_)));
-    (kernel.opaque || has_bare_address) && declaration.pointees().is_none()
+    (kernel.opaque || kernel.follows_fields() || has_bare_address)
+        && declaration.pointees().is_none()
 }
 
 /// The assertions that are made already: a `#[cfg]`, a Rust type, whether it is passed by value, and

@@ -47,7 +47,7 @@ unsafe extern "C" {
 
     pub static weights: [f32; 6];
 
-    // `calls_back` cannot be declared, since Rust has no match for `void (*)()`.
+    pub fn calls_back(callback: DevicePtr<u8>);
 
     // Opaque: it uses memory that no pointer parameter supplies. To have that ordered,
     // add a last parameter of type `Pointees` and list the memory at each launch.
