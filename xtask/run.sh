@@ -56,7 +56,7 @@ case ${1-} in
         ;;
     bench) exec "$here/bench/kernelbind-benches" "${@:2}" ;;
     *)
-        echo "usage: run.sh tests [FILTER] | examples | bench [CASE...]" >&2
+        echo "usage: run.sh tests [FILTER] | examples | bench [CASE... | soak [SECONDS]]" >&2
         exit 2
         ;;
 esac

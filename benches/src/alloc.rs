@@ -3,7 +3,7 @@
 use kernelbind::Device;
 
 use crate::kernels::tiny_1;
-use crate::measure::{Batch, Case, timed};
+use crate::measure::{Batch, Case, check, timed};
 use crate::{bare, peer};
 
 const BYTES: usize = 4096;
@@ -21,7 +21,7 @@ pub fn case(device: &Device) -> Case {
     }
 }
 
-fn ours(device: &Device) -> Batch {
+pub fn ours(device: &Device) -> Batch {
     let (stream, other) = (device.new_stream().unwrap(), device.new_stream().unwrap());
     let mut side = other.zeros(1).unwrap();
     Box::new(move |steps| {
@@ -31,7 +31,7 @@ fn ours(device: &Device) -> Batch {
         let time = timed(steps, |_| drop(std::hint::black_box(allocate())));
         let mut last = allocate();
         stream.fill(&mut last, 7).unwrap();
-        assert_eq!(stream.download(&last).unwrap(), [7; BYTES]);
+        check(stream.download(&last).unwrap(), [7; BYTES]);
         time
     })
 }
@@ -48,7 +48,7 @@ fn driver() -> Batch {
         other.launch(beside, &mut [side]);
         let time = timed(steps, |_| stream.free(stream.allocate(BYTES)));
         let last = stream.word(7);
-        assert_eq!(stream.read(last), 7);
+        check(stream.read(last), 7);
         stream.free(last);
         time
     })
@@ -64,11 +64,11 @@ fn cudarc(tracking: bool) -> Batch {
             // SAFETY: the memory is not read.
             drop(unsafe { stream.alloc::<u8>(BYTES) }.unwrap())
         });
-        assert_eq!(
+        check(
             stream
                 .clone_dtoh(&stream.clone_htod(&[7u8; BYTES]).unwrap())
                 .unwrap(),
-            [7; BYTES]
+            [7; BYTES],
         );
         time
     })

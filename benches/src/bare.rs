@@ -3,6 +3,8 @@
 //! Handles that can be copied are never destroyed, so they stay valid for the short life of the program.
 
 use std::ffi::{CStr, c_void};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{fs, ptr};
 
 use cudarc::driver::sys::{self, CUevent, CUfunction, CUstream};
@@ -40,8 +42,12 @@ pub fn enter() {
 }
 
 pub fn function(name: &CStr) -> CUfunction {
-    let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
-    check!(cuModuleLoadData(&mut module, PTX.as_ptr().cast()));
+    static MODULE: LazyLock<AtomicPtr<sys::CUmod_st>> = LazyLock::new(|| {
+        let mut module = ptr::null_mut();
+        check!(cuModuleLoadData(&mut module, PTX.as_ptr().cast()));
+        AtomicPtr::new(module)
+    });
+    let (module, mut function) = (MODULE.load(Ordering::Relaxed), ptr::null_mut());
     check!(cuModuleGetFunction(&mut function, module, name.as_ptr()));
     function
 }
@@ -53,6 +59,15 @@ pub fn event() -> CUevent {
         sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
     ));
     event
+}
+
+/// Runs `body` while that many bytes are pinned.
+pub fn with_pinned<T>(bytes: usize, body: impl FnOnce() -> T) -> T {
+    let mut memory = ptr::null_mut();
+    check!(cuMemHostAlloc(&mut memory, bytes, 0));
+    let result = body();
+    check!(cuMemFreeHost(memory));
+    result
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use kernelbind::Device;
 
 use crate::kernels::tiny_1;
 use crate::launch::STEPS;
-use crate::measure::{Batch, Case, timed};
+use crate::measure::{Batch, Case, check, timed};
 use crate::{bare, peer};
 
 pub fn case(device: &Device) -> Case {
@@ -22,7 +22,7 @@ pub fn case(device: &Device) -> Case {
     }
 }
 
-fn ours(device: &Device) -> Batch {
+pub fn ours(device: &Device) -> Batch {
     let streams = [device.new_stream().unwrap(), device.new_stream().unwrap()];
     let (mut out, mut launches) = (streams[0].zeros(1).unwrap(), 0);
     Box::new(move |steps| {
@@ -30,7 +30,7 @@ fn ours(device: &Device) -> Batch {
             tiny_1::launch(&streams[step as usize % 2], (&mut out,)).unwrap()
         });
         launches += steps;
-        assert_eq!(streams[1].download(&out).unwrap(), [launches]);
+        check(streams[1].download(&out).unwrap(), [launches]);
         time
     })
 }
@@ -52,7 +52,7 @@ fn driver(
             stream.record(event);
         });
         launches += steps;
-        assert_eq!(streams[1].read(words[0]), launches);
+        check(streams[1].read(words[0]), launches);
         time
     })
 }
@@ -72,7 +72,7 @@ fn cudarc(tracking: bool) -> Batch {
                 .for_each(|event| event.record(stream).unwrap());
         });
         launches += steps;
-        assert_eq!(streams[1].clone_dtoh(&out).unwrap(), [launches]);
+        check(streams[1].clone_dtoh(&out).unwrap(), [launches]);
         time
     })
 }

@@ -1,6 +1,6 @@
 //! The benchmarks' kernels.
 
-use kernelbind::kernel;
+use kernelbind::{Buffer, Pointees, Stream, kernel};
 
 /// The PTX that the launchers embed, ending with a NUL.
 pub const PTX: &str = include_str!(env!("BENCH_PTX"));
@@ -21,6 +21,12 @@ unsafe extern "C" {
     pub safe fn tiny_1(#[len(1)] out: &mut [u32]);
 
     #[launch(grid = 1, block = 1)]
+    pub fn tiny_listed(#[len(1)] out: &mut [u32], listed: Pointees);
+
+    #[launch(grid = 1, block = 1)]
+    pub safe fn spin(nanoseconds: u64, #[len(1)] out: &mut [u32]);
+
+    #[launch(grid = 1, block = 1)]
     pub safe fn tiny_3(#[len(1)] a: &[u32], #[len(1)] b: &[u32], #[len(1)] out: &mut [u32]);
 
     #[launch(grid = 1, block = 1)]
@@ -34,4 +40,10 @@ unsafe extern "C" {
         #[len(1)] g: &[u32],
         #[len(1)] out: &mut [u32],
     );
+}
+
+/// Adds 1 to `out`, in a launch that is also ordered by all of `listed`.
+pub fn launch_listing(stream: &Stream, out: &mut Buffer<u32>, listed: Pointees) {
+    // SAFETY: the kernel follows no pointer but `out`, so any list is complete.
+    unsafe { tiny_listed::launch(stream, (out, listed)) }.unwrap();
 }

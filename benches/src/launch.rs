@@ -6,10 +6,10 @@ use cudarc::driver::sys::CUfunction;
 use kernelbind::Device;
 
 use crate::kernels::{tiny_1, tiny_3, tiny_8};
-use crate::measure::{Batch, Case, timed};
+use crate::measure::{self, Batch, Case, timed};
 use crate::{bare, peer};
 
-/// Several times a lane's reserve of events, so that each batch pays for reusing them.
+/// Several times a stream's reserve of events, so that each batch pays for reusing them.
 pub const STEPS: u32 = 400;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,11 +19,15 @@ pub enum Setting {
     Multi,
     /// Also, launches take turns over two outputs, so that each needs an event of its own.
     Varied,
+    /// One stream, and the output is a view that is made for each launch.
+    View,
+    /// One stream, whose raw handle has been given out.
+    Shared,
 }
 
 impl Setting {
     fn is_multi(self) -> bool {
-        self != Self::OneStream
+        matches!(self, Self::Multi | Self::Varied)
     }
 
     fn output(self, step: u32) -> usize {
@@ -59,16 +63,20 @@ pub fn checker<const N: usize>() -> impl FnMut(u32, [u32; 2]) {
     let mut launches = 0;
     move |steps, outputs| {
         launches += steps;
-        assert_eq!(outputs[0] + outputs[1], launches * (N as u32 - 1));
+        measure::check(outputs[0] + outputs[1], launches * (N as u32 - 1));
     }
 }
 
-fn ours<const N: usize>(device: &Device, setting: Setting) -> Batch {
+pub fn ours<const N: usize>(device: &Device, setting: Setting) -> Batch {
     let stream = device.new_stream().unwrap();
     let other = setting.is_multi().then(|| device.new_stream().unwrap());
     let maker = other.as_ref().unwrap_or(&stream);
     let inputs: Vec<_> = (1..N).map(|_| maker.upload(&[1]).unwrap()).collect();
-    let [mut side, mut outputs @ ..] = [(); 3].map(|()| maker.zeros(1).unwrap());
+    let len = if setting == Setting::View { 2 } else { 1 };
+    let [mut side, mut outputs @ ..] = [(); 3].map(|()| maker.zeros(len).unwrap());
+    if setting == Setting::Shared {
+        stream.to_raw().unwrap();
+    }
     let mut check = checker::<N>();
     Box::new(move |steps| {
         other
@@ -76,6 +84,9 @@ fn ours<const N: usize>(device: &Device, setting: Setting) -> Batch {
             .for_each(|other| tiny_1::launch(other, (&mut side,)).unwrap());
         let time = timed(steps, |step| {
             match (&inputs[..], &mut outputs[setting.output(step)]) {
+                ([a, b], out) if N == 3 && setting == Setting::View => {
+                    tiny_3::launch(&stream, (a, b, &mut out.slice_mut(..1))).unwrap()
+                }
                 ([a, b], out) if N == 3 => tiny_3::launch(&stream, (a, b, out)).unwrap(),
                 ([a, b, c, d, e, f, g], out) if N == 8 => {
                     tiny_8::launch(&stream, (a, b, c, d, e, f, g, out)).unwrap()

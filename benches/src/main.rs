@@ -2,111 +2,97 @@
 
 mod alloc;
 mod bare;
+mod busy;
+mod cases;
 mod crowd;
 mod decode;
 mod handoff;
+mod instructions;
 mod kernels;
 mod launch;
+mod load;
 mod measure;
+mod mixed;
 mod peer;
 mod pipeline;
 mod replay;
+mod scaling;
+mod soak;
 mod threads;
 mod update;
 
 use std::env;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use kernelbind::Device;
 use kernelbind_sim_control::Simulator;
 
-use crate::launch::Setting::{Multi, OneStream, Varied};
-use crate::measure::Case;
-use crate::replay::{
-    CACHED, HEAVY, LARGE, MEDIUM, NEARLY_HEAVY, Program, SMALL, against_hand, against_order,
-};
+use crate::measure::{DRIVER, Driver};
 
-type Prepare = fn(&Device) -> Case;
+/// Goes before the other arguments, and lets them run on the simulated driver.
+const CHECK: &str = "--check";
 
-const CASES: &[(&str, Prepare)] = &[
-    ("launch-3", |device| launch::case::<3>(device, OneStream)),
-    ("launch-8", |device| launch::case::<8>(device, OneStream)),
-    ("launch-3-multi", |device| launch::case::<3>(device, Multi)),
-    ("launch-8-multi", |device| launch::case::<8>(device, Multi)),
-    ("launch-3-varied", |device| {
-        launch::case::<3>(device, Varied)
-    }),
-    ("handoff", handoff::case),
-    ("threads-8", threads::case),
-    ("alloc", alloc::case),
-    ("pipeline", pipeline::case),
-    ("decode", decode::case),
-    ("crowd-500", |device| crowd::case(device, 500)),
-    ("crowd-5000", |device| crowd::case(device, 5000)),
-    ("graph-chain", |device| against_hand(device, 1, 256)),
-    ("graph-wide", |device| against_hand(device, 8, 32)),
-    ("graph-update", update::case),
-    ("graph-capture", replay::capturing),
-    ("order-pair", |device| {
-        against_order(device, Program::chains(2, 1, SMALL))
-    }),
-    ("order-fan", |device| {
-        against_order(device, Program::chains(64, 1, SMALL))
-    }),
-    ("order-diamonds", |device| {
-        against_order(device, Program::forks(32, 2, 1, SMALL))
-    }),
-    ("order-forks", |device| {
-        against_order(device, Program::forks(8, 4, 4, SMALL))
-    }),
-    ("order-medium", |device| {
-        against_order(device, Program::chains(8, 8, MEDIUM))
-    }),
-    ("order-nearly-heavy", |device| {
-        against_order(device, Program::chains(32, 8, NEARLY_HEAVY))
-    }),
-    ("order-heavy", |device| {
-        against_order(device, Program::chains(32, 8, HEAVY))
-    }),
-    ("order-cached", |device| {
-        against_order(device, Program::chains(8, 8, CACHED))
-    }),
-    ("order-large", |device| {
-        against_order(device, Program::chains(4, 2, LARGE))
-    }),
-    ("order-large-diamonds", |device| {
-        against_order(device, Program::forks(2, 2, 1, LARGE))
-    }),
-];
-
-fn run() -> Result<(), String> {
-    let wanted: Vec<String> = env::args().skip(1).collect();
-    let names: Vec<&str> = CASES.iter().map(|(name, _)| *name).collect();
-    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
-        return Err(format!(
-            "there is no case `{unknown}`; choose from {}",
-            names.join(", ")
-        ));
+fn soak_length(arguments: &[&str]) -> Result<Duration, String> {
+    if arguments.is_empty() {
+        return Ok(Duration::from_secs(120));
     }
+    let text = arguments.join(" ");
+    match text.parse::<u32>() {
+        Ok(seconds @ 1..) => Ok(Duration::from_secs(seconds.into())),
+        _ => Err(format!(
+            "`soak` takes a whole number of seconds, not `{text}`"
+        )),
+    }
+}
+
+fn run(arguments: &[&str]) -> Result<(), String> {
     let device = Device::new(0).map_err(|error| error.to_string())?;
-    if Simulator::find().is_some() {
-        return Err(
-            "this is the simulated driver, whose timings mean nothing; run on a GPU".into(),
+    let driver = *DRIVER.get_or_init(|| match Simulator::find() {
+        Some(_) => Driver::Simulated,
+        None if device.name() == "kernelbind stub" => Driver::Stub,
+        None => Driver::Real,
+    });
+    let arguments = match (arguments, driver) {
+        ([CHECK, rest @ ..], Driver::Simulated) => rest,
+        ([CHECK, ..], _) => return Err(format!("`{CHECK}` is for the simulated driver")),
+        (_, Driver::Simulated) => {
+            return Err(format!(
+                "this is the simulated driver, whose timings mean nothing; run on a GPU, or give `{CHECK}` first to check results alone"
+            ));
+        }
+        _ => arguments,
+    };
+    if let [instructions::SUBJECT, name, size] = arguments {
+        instructions::run_subject(
+            &device,
+            name,
+            size.parse().map_err(|_| "a subject's size is a number")?,
         );
+        return Ok(());
+    }
+    if let [cases::ALONE, name] = arguments {
+        cases::run_alone(&device, name);
+        return Ok(());
     }
     println!("# {}, {}", device.name(), bare::driver_version());
-    println!("# case, its time and the baseline's in microseconds, and their ratio");
-    for (name, case) in CASES
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
-    {
-        measure::report(name, || case(&device));
+    match arguments {
+        ["instructions", wanted @ ..] if driver == Driver::Stub => instructions::report(wanted),
+        ["instructions", ..] => Err(
+            "instructions are counted on the stub driver: run `cargo xtask stub instructions`"
+                .into(),
+        ),
+        ["soak", length @ ..] => soak::run(&device, soak_length(length)?),
+        [] if driver == Driver::Stub => {
+            Err("name the cases for the stub driver, such as `instructions` or `scaling`".into())
+        }
+        wanted => cases::run(&device, wanted),
     }
-    Ok(())
 }
 
 fn main() -> ExitCode {
-    run()
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    run(&arguments.iter().map(String::as_str).collect::<Vec<_>>())
         .inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

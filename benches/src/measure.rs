@@ -1,5 +1,7 @@
 //! Times contenders in turn, and reports their medians.
 
+use std::fmt::Debug;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 /// Some streams are steadily a few percent quicker than others, so the contenders are set up anew
@@ -7,6 +9,30 @@ use std::time::{Duration, Instant};
 const SETUPS: usize = 8;
 const WARM_UP_BATCHES: usize = 3;
 const BATCHES: usize = 16;
+
+/// The driver that the program has found.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Driver {
+    Real,
+    /// Its results are right, and its timings mean nothing.
+    Simulated,
+    /// It runs nothing, so a timing is kernelbind's own cost and there is no result.
+    Stub,
+}
+
+pub static DRIVER: OnceLock<Driver> = OnceLock::new();
+
+pub fn driver() -> Driver {
+    *DRIVER.get().unwrap_or(&Driver::Real)
+}
+
+/// Checks a result that the device has computed, unless the driver computes none.
+#[track_caller]
+pub fn check<T: PartialEq<U> + Debug, U: Debug>(found: T, expected: U) {
+    if driver() != Driver::Stub {
+        assert_eq!(found, expected);
+    }
+}
 
 /// Runs one batch of that many steps, checks its result, and returns the time that counts.
 pub type Batch = Box<dyn FnMut(u32) -> Duration>;
@@ -18,13 +44,44 @@ pub struct Case {
     pub peers: Vec<(&'static str, Batch)>,
 }
 
-pub fn timed(steps: u32, step: impl FnMut(u32)) -> Duration {
+/// Callgrind counts the instructions inside this function, which it knows by name.
+#[unsafe(no_mangle)]
+#[inline(never)]
+fn timed_section(code: &mut dyn FnMut()) {
+    code();
+    // Not a tail call, so that this function has a frame for as long as `code` runs.
+    std::hint::black_box(());
+}
+
+pub fn timed(steps: u32, mut step: impl FnMut(u32)) -> Duration {
     let start = Instant::now();
-    (0..steps).for_each(step);
+    timed_section(&mut || (0..steps).for_each(&mut step));
     start.elapsed()
 }
 
-pub fn report(name: &str, set_up: impl Fn() -> Case) {
+/// Times one call, and keeps its result so that the drop does not count.
+pub fn timed_once<T>(code: impl FnOnce() -> T) -> (Duration, T) {
+    let (mut code, mut result) = (Some(code), None);
+    let time = timed(1, |_| result = code.take().map(|code| code()));
+    (time, result.expect("the one step has run"))
+}
+
+/// Runs a batch, and returns its microseconds for each step.
+pub fn run_batch(batch: &mut Batch, steps: u32) -> f64 {
+    batch(steps).as_secs_f64() * 1e6 / f64::from(steps)
+}
+
+pub fn median(times: &mut [f64]) -> f64 {
+    let middle = times.len() / 2;
+    *times.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+pub fn print_line(label: &str, ours: f64, baseline: f64) {
+    println!("{label} {ours:.3} {baseline:.3} {:.3}", ours / baseline);
+}
+
+/// Prints a line for us and for each peer, and returns our median and the baseline's.
+pub fn report(name: &str, set_up: impl Fn() -> Case) -> (f64, f64) {
     let (mut labels, mut times) = (Vec::new(), Vec::new());
     for _ in 0..SETUPS {
         let case = set_up();
@@ -41,22 +98,14 @@ pub fn report(name: &str, set_up: impl Fn() -> Case) {
             // Start and direction change each round, so that none always follows the same rival.
             for turn in 0..count {
                 let index = (round / 2 + if round % 2 == 0 { turn } else { count - turn }) % count;
-                let time = batches[index](case.steps).as_secs_f64() * 1e6 / f64::from(case.steps);
+                let time = run_batch(&mut batches[index], case.steps);
                 times[index].extend((round >= WARM_UP_BATCHES).then_some(time));
             }
         }
     }
-    let median = |times: &mut Vec<f64>| {
-        *times
-            .select_nth_unstable_by(SETUPS * BATCHES / 2, f64::total_cmp)
-            .1
-    };
-    let medians: Vec<f64> = times.iter_mut().map(median).collect();
-    for (label, median) in labels.iter().zip(&medians[1..]) {
-        println!(
-            "{label} {median:.3} {:.3} {:.3}",
-            medians[0],
-            median / medians[0]
-        );
+    let medians: Vec<f64> = times.iter_mut().map(|times| median(times)).collect();
+    for (label, &median) in labels.iter().zip(&medians[1..]) {
+        print_line(label, median, medians[0]);
     }
+    (medians[1], medians[0])
 }

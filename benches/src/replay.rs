@@ -1,12 +1,10 @@
 //! Graphs of several shapes: the time to replay them, and to capture them.
 
-use std::time::Instant;
-
 use kernelbind::{Buffer, CaptureOptions, Device, Graph, Stream};
 
 use crate::bare;
 use crate::kernels::accumulate;
-use crate::measure::{Batch, Case, timed};
+use crate::measure::{Batch, Case, check, timed, timed_once};
 
 /// Launches of `accumulate`, as written for one stream.
 #[derive(Clone)]
@@ -70,15 +68,23 @@ impl Program {
                     .wrapping_add(1)
                     .wrapping_add(from.map_or(0, |from| model[from]));
             }
-            assert_eq!(found, model);
+            check(&found, &model);
             time
         })
     }
 
-    fn capture(&self, stream: &Stream, program_order: bool) -> Graph<Vec<Buffer<u32>>> {
-        let buffers: Vec<_> = (0..self.buffers)
+    fn allocate(&self, stream: &Stream) -> Vec<Buffer<u32>> {
+        (0..self.buffers)
             .map(|_| stream.zeros(self.len).unwrap())
-            .collect();
+            .collect()
+    }
+
+    fn capture(
+        &self,
+        stream: &Stream,
+        buffers: Vec<Buffer<u32>>,
+        program_order: bool,
+    ) -> Graph<Vec<Buffer<u32>>> {
         let options = CaptureOptions::new().program_order(program_order);
         let graph = stream.capture_with(options, buffers, |buffers, stream| {
             self.launches.iter().try_for_each(|&(from, to)| {
@@ -91,7 +97,7 @@ impl Program {
 
     fn ours(&self, device: &Device, program_order: bool) -> Batch {
         let stream = device.new_stream().unwrap();
-        let mut graph = self.capture(&stream, program_order);
+        let mut graph = self.capture(&stream, self.allocate(&stream), program_order);
         self.checked(move |steps| {
             let time = timed(steps, |step| {
                 graph.launch(&stream).unwrap();
@@ -176,31 +182,24 @@ pub fn against_order(device: &Device, program: Program) -> Case {
     }
 }
 
-/// Capturing and instantiating 10,000 nodes, against 1,000.
-pub fn capturing(device: &Device) -> Case {
-    let batch = |nodes: usize| -> Batch {
-        let (stream, program) = (
-            device.new_stream().unwrap(),
-            Program::forks(nodes / 25, 4, 6, SMALL),
-        );
-        Box::new(move |_| {
-            let start = Instant::now();
-            let graph = program.capture(&stream, false);
-            let time = start.elapsed();
-            assert_eq!(graph.node_count(), nodes);
-            time
-        })
-    };
+/// Capturing and instantiating that many nodes, against the driver's capture of the same graph.
+pub fn capturing(device: &Device, nodes: usize) -> Case {
+    let (stream, program) = (
+        device.new_stream().unwrap(),
+        Program::forks(nodes / 25, 4, 6, SMALL),
+    );
+    let ours = Box::new(move |_| {
+        let buffers = program.allocate(&stream);
+        let (time, graph) = timed_once(|| program.capture(&stream, buffers, false));
+        assert_eq!(graph.node_count(), nodes);
+        time
+    });
     bare::enter();
-    let peers = vec![
-        ("by-hand", capturing_by_hand(10_000)),
-        ("by-hand-1000", capturing_by_hand(1000)),
-    ];
     Case {
         steps: 1,
-        ours: batch(10_000),
-        baseline: batch(1000),
-        peers,
+        ours,
+        baseline: capturing_by_hand(nodes),
+        peers: Vec::new(),
     }
 }
 
@@ -223,10 +222,9 @@ fn capturing_by_hand(nodes: usize) -> Batch {
         }
     };
     Box::new(move |_| {
-        let start = Instant::now();
-        let graph = bare::Graph::capture(stream, || (0..nodes / 25).for_each(|_| round()));
-        let time = start.elapsed();
-        assert_eq!(graph.destroy(), nodes);
+        let (time, graph) =
+            timed_once(|| bare::Graph::capture(stream, || (0..nodes / 25).for_each(|_| round())));
+        check(graph.destroy(), nodes);
         time
     })
 }

@@ -9,7 +9,7 @@ use kernelbind::Device;
 use crate::bare;
 use crate::kernels::tiny_3;
 use crate::launch::STEPS;
-use crate::measure::{Batch, Case, timed};
+use crate::measure::{Batch, Case, check, timed};
 
 const THREADS: usize = 8;
 
@@ -55,7 +55,7 @@ fn ours(device: &Device) -> Batch {
         launches += steps;
         workers
             .iter()
-            .for_each(|(out, stream)| assert_eq!(stream.download(out).unwrap(), [2 * launches]));
+            .for_each(|(out, stream)| check(stream.download(out).unwrap(), [2 * launches]));
         time
     })
 }
@@ -74,7 +74,7 @@ fn driver() -> Batch {
         launches += steps;
         workers
             .iter()
-            .for_each(|(words, stream)| assert_eq!(stream.read(words[2]), 2 * launches));
+            .for_each(|(words, stream)| check(stream.read(words[2]), 2 * launches));
         time
     })
 }

@@ -5,7 +5,7 @@ use kernelbind::Device;
 use crate::bare;
 use crate::kernels::add_salt;
 use crate::launch::STEPS;
-use crate::measure::{Batch, Case, timed};
+use crate::measure::{Batch, Case, check, timed};
 
 const NODES: usize = 32;
 
@@ -19,7 +19,7 @@ pub fn case(device: &Device) -> Case {
     }
 }
 
-fn ours(device: &Device) -> Batch {
+pub fn ours(device: &Device) -> Batch {
     let stream = device.new_stream().unwrap();
     let graph = stream.capture(stream.zeros(1).unwrap(), |x, stream| {
         (0..NODES).try_for_each(|_| add_salt::launch(stream, (0, x)))
@@ -34,7 +34,7 @@ fn ours(device: &Device) -> Batch {
         });
         graph.launch(&stream).unwrap();
         sum += steps - 1;
-        assert_eq!(stream.download(graph.resources()).unwrap(), [sum]);
+        check(stream.download(graph.resources()).unwrap(), [sum]);
         time
     })
 }
@@ -51,7 +51,7 @@ fn driver() -> Batch {
         });
         graph.launch(stream);
         sum += steps - 1;
-        assert_eq!(stream.read(x), sum);
+        check(stream.read(x), sum);
         time
     })
 }

@@ -1,4 +1,4 @@
-//! Choosing between the real driver and the simulated one.
+//! Choosing between the real driver, the simulated one and the stub.
 
 use std::fs;
 use std::process::Command;
@@ -14,20 +14,29 @@ pub fn has_gpu() -> bool {
     Device::new(0).is_ok() && Simulator::find().is_none()
 }
 
-/// Builds the simulated driver and returns the library.
-pub fn simulator() -> Result<Vec<u8>> {
-    let messages = build(bare_cargo().args(["build", "--release", "--package=kernelbind-sim"]))?;
+/// Builds a package that stands in for the driver, and returns the library.
+fn library(package: &str) -> Result<Vec<u8>> {
+    let messages = build(bare_cargo().args(["build", "--release", "--package", package]))?;
+    let name = format!("lib{}.so", package.replace('-', "_"));
     let mut files = messages
         .iter()
         .filter_map(|message| message["filenames"].as_array())
         .flatten();
-    let library = files.find_map(|file| {
-        file.as_str()
-            .filter(|file| file.ends_with("libkernelbind_sim.so"))
-    });
-    Ok(fs::read(
-        library.context("the simulated driver is built only on Linux")?,
-    )?)
+    let library = files.find_map(|file| file.as_str().filter(|file| file.ends_with(&name)));
+    Ok(fs::read(library.with_context(|| {
+        format!("{package} is built only on Linux")
+    })?)?)
+}
+
+/// Builds the simulated driver and returns the library.
+pub fn simulator() -> Result<Vec<u8>> {
+    library("kernelbind-sim")
+}
+
+/// Makes `command` run on the stub driver, which does nothing.
+pub fn stub(command: &mut Command) -> Result<&mut Command> {
+    sim::put_first(&library("kernelbind-stub")?, command)?;
+    Ok(command)
 }
 
 /// Makes `command` run on the simulated driver.

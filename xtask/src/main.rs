@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's own commands.
 
+mod api;
 mod bundle;
 mod cargo;
 mod driver;
@@ -12,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use cargo_kernelbind::{nvcc, sim};
 
 use crate::cargo::{cargo, run};
-use crate::driver::{has_gpu, simulate, simulator};
+use crate::driver::{has_gpu, simulate, simulator, stub};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -22,6 +23,8 @@ usage: cargo xtask COMMAND
   corpus           declare and compile every kernel of candle-kernels and xlog-cuda
   nvcc             find or install nvcc, and print its path
   sim -- CMD...    run a command with the simulated driver in place of the real one
+  stub CASE...     run benchmarks on a driver that does nothing, as in `stub instructions`
+  api OLD NEW      check that one rustdoc JSON file keeps all of another's public API
   bundle           write target/bundle, which runs on a GPU machine that has no cargo";
 
 /// The tests that make sense only on the simulated driver.
@@ -47,6 +50,8 @@ fn dispatch() -> Result<()> {
         ["demo"] => demo()?,
         ["test", ref rest @ ..] => test(rest)?,
         ["sim", ..] => match sim::exec(&simulator()?, &raw[1..])? {},
+        ["stub", ref cases @ ..] => bench_on_stub(cases)?,
+        ["api", old, new] => api::compare(old.as_ref(), new.as_ref())?,
         ["bundle"] => bundle::write()?,
         ["help" | "--help" | "-h"] => println!("{USAGE}"),
         _ => bail!("expected a command\n\n{USAGE}"),
@@ -66,6 +71,17 @@ fn demo() -> Result<()> {
         "--package=kernelbind-examples",
         "--bin=demo",
     ]))
+}
+
+fn bench_on_stub(cases: &[&str]) -> Result<()> {
+    let bench = [
+        "run",
+        "--quiet",
+        "--release",
+        "--package=kernelbind-benches",
+        "--",
+    ];
+    run(stub(&mut cargo()?)?.args(bench).args(cases))
 }
 
 fn corpus() -> Result<()> {

@@ -9,8 +9,10 @@ mod handoff;
 #[allow(dead_code, reason = "other benchmarks use the rest")]
 mod kernels;
 #[path = "../../src/launch.rs"]
+#[allow(dead_code, reason = "other benchmarks use the rest")]
 mod launch;
 #[path = "../../src/measure.rs"]
+#[allow(dead_code, reason = "other benchmarks use the rest")]
 mod measure;
 #[path = "../../src/peer.rs"]
 mod peer;
