@@ -8,17 +8,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 use std::{env, fs};
 
-use kernelbind_manifest::{Image, Module};
-use serde::{Deserialize, Serialize};
+use kernelbind_manifest::Image;
 
-use crate::cache::{self, Cache};
-use crate::describe::Kept;
+use crate::cache::{self, Cache, Compiled};
+use crate::describe::Intermediates;
 use crate::error::Problem;
 use crate::nvcc::{Nvcc, has_flag};
+use crate::options::Source;
 use crate::unit::Unit;
-use crate::{Source, headers, ptx};
+use crate::{headers, ptx};
 
-/// All that the result depends on, but for nvcc and the content of the files.
+/// One compilation. Its fields, nvcc and the content of the input files determine the result.
 #[derive(Hash)]
 pub struct Job<'a> {
     pub source: &'a Source,
@@ -26,25 +26,6 @@ pub struct Job<'a> {
     pub defines: &'a BTreeMap<String, String>,
     pub arch: &'a str,
     pub cubin: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Compiled {
-    /// With one image.
-    pub module: Module,
-    pub warnings: String,
-    /// The source and its headers.
-    pub inputs: Vec<PathBuf>,
-}
-
-impl Compiled {
-    /// The names of its files.
-    pub fn outputs(&self) -> impl Iterator<Item = &String> {
-        self.module
-            .images
-            .iter()
-            .flat_map(|image| image.cubin.iter().chain([&image.file]))
-    }
 }
 
 fn package() -> [Option<OsString>; 2] {
@@ -127,28 +108,28 @@ impl Run<'_> {
             self.read(name)
                 .map(|text| without_id(&text, module_id.trim()))
         };
-        let kept = Kept {
+        let intermediates = Intermediates {
             ptx: &read("unit.ptx")?,
             stubs: &read("unit.cudafe1.stub.c")?,
             lowered: &read("unit.cudafe1.gpu")?,
             inputs: &inputs,
         };
-        let mut module = kept.describe(
+        let mut module = intermediates.describe(
             &self.name,
             self.job.arch,
             &self.job.source.instances,
             |probe| self.probe(probe),
         )?;
 
-        let is_debug = kept
+        let is_debug = intermediates
             .ptx
             .lines()
             .find(|line| line.starts_with(".target"))
             .is_some_and(|line| line.contains("debug"));
         let ptx = if wants_lines || is_debug {
-            kept.ptx.into()
+            intermediates.ptx.into()
         } else {
-            ptx::without_lines(kept.ptx)
+            ptx::without_lines(intermediates.ptx)
         };
         module.images.push(self.image(ptx, folder, &mut warnings)?);
         Ok(Compiled {

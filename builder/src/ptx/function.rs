@@ -2,32 +2,20 @@
 
 use std::collections::HashMap;
 
-use super::graph::{Graph, NUMBER, Node, Step, Transfer};
+use super::graph::{Graph, LoadOrStore, NUMBER, Node, Step};
 use super::lines::Line;
-use super::link::{Call, Linker, Symbol};
+use super::link::{Linker, Symbol};
 use super::opcode::{Class, Space};
+use super::summary::{Call, Summary};
 use super::syntax::{Function, Instruction, Operand, Statement, Variable};
 
-/// The largest mask that is taken to leave an offset: one within a page.
+/// The largest `and` mask whose result counts as a small offset, and no longer as an address.
 const MASK: i64 = 0xfff;
-
-/// What a function does that the graph does not show.
-#[derive(Default)]
-pub struct Summary {
-    /// Indices into the linker's parcels.
-    pub params: Vec<usize>,
-    pub results: Vec<usize>,
-    pub calls: Vec<Call>,
-    /// The addresses that it uses, other than those known not to be in global memory.
-    pub dereferenced: Vec<Node>,
-    /// The module's variables that it names, each with this function's node for its address.
-    pub variables: Vec<(usize, Node)>,
-}
 
 #[derive(Clone, Copy)]
 enum Name {
     Node(Node),
-    Parcel(usize),
+    Param(usize),
 }
 
 pub fn add<'a>(function: &Function<'a>, graph: &mut Graph, linker: &mut Linker<'a>) -> Summary {
@@ -42,12 +30,12 @@ pub fn add<'a>(function: &Function<'a>, graph: &mut Graph, linker: &mut Linker<'
     body.summary.params = function
         .params
         .iter()
-        .map(|param| body.port(param))
+        .map(|param| body.declare_param(param))
         .collect();
     body.summary.results = function
         .results
         .iter()
-        .map(|result| body.port(result))
+        .map(|result| body.declare_param(result))
         .collect();
     let mut blocks = Vec::new();
     for statement in &function.body {
@@ -72,23 +60,23 @@ struct Body<'a, 'b> {
 }
 
 impl<'a> Body<'a, '_> {
-    /// Declares a parameter or a result. One that is passed in a register is not followed.
-    fn port(&mut self, variable: &Variable<'a>) -> usize {
-        let parcel = self.linker.parcel();
-        self.names.insert(variable.name, Name::Parcel(parcel));
+    /// Declares a parameter or a result. If it is passed in a register, its value escapes.
+    fn declare_param(&mut self, variable: &Variable<'a>) -> usize {
+        let param_id = self.linker.add_param_variable();
+        self.names.insert(variable.name, Name::Param(param_id));
         if variable.space != Space::Param {
             let node = self.graph.node();
             self.graph.clobber(node);
             self.graph.escaped.push((node, None));
             self.names.insert(variable.name, Name::Node(node));
-            self.linker.parcels[parcel].exposed = Some(None);
+            self.linker.param_variables[param_id].address_taken = Some(None);
         }
-        parcel
+        param_id
     }
 
     fn declare(&mut self, variable: &Variable<'a>) {
         let name = match variable.space {
-            Space::Param => Name::Parcel(self.linker.parcel()),
+            Space::Param => Name::Param(self.linker.add_param_variable()),
             Space::Register => Name::Node(self.graph.node()),
             Space::Shared if variable.is_extern => Name::Node(self.linker.dynamic_shared),
             space => Name::Node(self.graph.address(space)),
@@ -134,14 +122,14 @@ impl<'a> Body<'a, '_> {
     fn node(&mut self, text: &'a str) -> Node {
         match self.name(text) {
             Name::Node(node) => node,
-            Name::Parcel(parcel) => {
-                self.linker.parcels[parcel].exposed = Some(self.line);
+            Name::Param(param_id) => {
+                self.linker.param_variables[param_id].address_taken = Some(self.line);
                 self.graph.address(Space::Param)
             }
         }
     }
 
-    /// One node for all that the operand names, leaving out a constant that is added.
+    /// A node that is computed from every register in the operand. A constant offset is left out.
     fn base(&mut self, operand: &Operand<'a>) -> Node {
         match operand.names[..] {
             [] => NUMBER,
@@ -160,7 +148,7 @@ impl<'a> Body<'a, '_> {
     fn value(&mut self, operand: &Operand<'a>) -> Node {
         let base = self.base(operand);
         match operand.number {
-            // Null is a node with no definition: it is no address, but not a stray one either.
+            // Null is a node with no definition, so that `c ? p : nullptr` still counts as a pointer.
             Some(0) if operand.names.is_empty() => self.linker.null,
             Some(0) => base,
             _ if base == NUMBER => base,
@@ -173,7 +161,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// One node to define in order to define all that the operand names.
+    /// A node that every register in the operand is computed from, for use as an instruction's result.
     fn result(&mut self, operand: &Operand<'a>) -> Node {
         if let [name] = operand.names[..] {
             return self.node(name);
@@ -193,7 +181,7 @@ impl<'a> Body<'a, '_> {
             (Class::Load, [value, address, ..]) | (Class::Store, [address, value, ..])
                 if address.is_address() =>
             {
-                self.transfer(instruction, address, value);
+                self.load_or_store(instruction, address, value);
             }
             (Class::Call, operands) => self.call(operands),
             (
@@ -201,7 +189,7 @@ impl<'a> Body<'a, '_> {
                 | Class::Store
                 | Class::Read
                 | Class::Write
-                | Class::Transfer
+                | Class::Copy
                 | Class::Handle
                 | Class::Unknown,
                 _,
@@ -225,7 +213,7 @@ impl<'a> Body<'a, '_> {
                 }
                 return;
             }
-            (Class::Window, [source]) => (Step::Window, self.value(source), NUMBER),
+            (Class::ToGeneric, [source]) => (Step::ToGeneric, self.value(source), NUMBER),
             (Class::Cast, [source]) => (Step::Cast, self.value(source), NUMBER),
             (Class::Shuffle, [source, ..]) => (Step::Copy, self.value(source), NUMBER),
             (Class::Add, [first, second]) => match second.literal() {
@@ -273,7 +261,7 @@ impl<'a> Body<'a, '_> {
         self.graph.define(result, step, first, second);
     }
 
-    fn transfer(
+    fn load_or_store(
         &mut self,
         instruction: &Instruction<'a>,
         operand: &Operand<'a>,
@@ -309,7 +297,7 @@ impl<'a> Body<'a, '_> {
             let offset = operand
                 .number
                 .map(|offset| offset.wrapping_add((lane * width) as i64));
-            let transfer = Transfer {
+            let access = LoadOrStore {
                 address,
                 offset,
                 width,
@@ -317,16 +305,16 @@ impl<'a> Body<'a, '_> {
                 line: self.line,
             };
             match (name, space, is_store) {
-                (Name::Parcel(parcel), _, true) => {
-                    self.linker.parcels[parcel].store(self.graph, &transfer)
+                (Name::Param(param_id), _, true) => {
+                    self.linker.param_variables[param_id].store(self.graph, &access)
                 }
-                (Name::Parcel(parcel), _, false) => {
-                    self.linker.parcels[parcel].load(self.graph, &transfer)
+                (Name::Param(param_id), _, false) => {
+                    self.linker.param_variables[param_id].load(self.graph, &access)
                 }
                 (_, Space::Global, true) => self.graph.escaped.push((value, self.line)),
                 (_, Space::Global, false) => self.graph.clobber(value),
-                (_, _, true) => self.graph.stores.push(transfer),
-                (_, _, false) => self.graph.loads.push(transfer),
+                (_, _, true) => self.graph.stores.push(access),
+                (_, _, false) => self.graph.loads.push(access),
             }
         }
     }
@@ -337,7 +325,9 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// Any other instruction that may use memory.
+    /// Adds an instruction that may use memory and is not a plain load or store.
+    ///
+    /// Its result may be anything, and its other operands escape, since an atomic can store them.
     fn other(&mut self, instruction: &Instruction<'a>) {
         let Instruction {
             opcode,
@@ -349,15 +339,13 @@ impl<'a> Body<'a, '_> {
             let node = self.base(operand);
             let is_known = matches!(
                 opcode.class,
-                Class::Read | Class::Write | Class::Transfer | Class::Handle
+                Class::Read | Class::Write | Class::Copy | Class::Handle
             );
             if operand.is_address() {
-                self.graph.exposed.push(node);
+                self.graph.other_addresses.push(node);
                 self.dereference(node, opcode.spaces[usize::from(addresses == 1)]);
                 match (opcode.class, addresses) {
-                    (Class::Write, _) | (Class::Transfer, 0) => {
-                        self.graph.written.push((node, *line))
-                    }
+                    (Class::Write, _) | (Class::Copy, 0) => self.graph.written.push((node, *line)),
                     _ if is_known => {}
                     _ => self.graph.escaped.push((node, *line)),
                 }
@@ -390,32 +378,32 @@ impl<'a> Body<'a, '_> {
             callee: self.linker.callee(name, self.names.contains_key(name)),
             arguments: lists
                 .flat_map(|list| &list.names)
-                .map(|name| self.parcel(name, false))
+                .map(|name| self.call_operand(name, false))
                 .collect(),
             results: results
                 .iter()
                 .flat_map(|list| &list.names)
-                .map(|name| self.parcel(name, true))
+                .map(|name| self.call_operand(name, true))
                 .collect(),
             line: self.line,
         };
         self.summary.calls.push(call);
     }
 
-    /// The parcel of this name, or one that stands for a register in a call's list.
-    fn parcel(&mut self, text: &'a str, is_result: bool) -> usize {
+    /// The `.param` variable that a call names. If the call names a register, a variable is made for it.
+    fn call_operand(&mut self, text: &'a str, is_result: bool) -> usize {
         let node = match self.name(text) {
-            Name::Parcel(parcel) => return parcel,
+            Name::Param(param_id) => return param_id,
             Name::Node(node) => node,
         };
-        let parcel = self.linker.parcel();
-        let slot = self.linker.parcels[parcel].slot(self.graph, 0);
+        let param_id = self.linker.add_param_variable();
+        let slot = self.linker.param_variables[param_id].slot(self.graph, 0);
         let (to, from) = if is_result {
             (node, slot)
         } else {
             (slot, node)
         };
         self.graph.derive(to, Step::Copy, from);
-        parcel
+        param_id
     }
 }

@@ -2,7 +2,7 @@
 
 use kernelbind_manifest::Access;
 
-use super::graph::{Definition, Graph, Lists, Node, Step};
+use super::graph::{AdjacencyLists, Definition, Graph, Node, Step};
 use super::lines::Line;
 use super::origins::Origins;
 
@@ -10,11 +10,13 @@ use super::origins::Origins;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     None,
-    /// Only its low bits do, and those are no way to reach the memory that it points to.
+    /// Only the value's low bits matter, as in `q[p & 15] = 1`. They cannot locate `p`'s memory.
     LowBits,
-    /// Only its distance from its base does, since the base is taken off again.
+    /// Only the value's distance from its base matters, as in `q[(p + i) - p] = 1`.
     Offset,
+    /// The value escapes, or reaches a store's address other than by pointer arithmetic.
     Unknown,
+    /// The value is a store's address, apart from an offset.
     Address,
 }
 
@@ -23,7 +25,7 @@ pub struct Stores(Vec<(Role, Option<Line>)>);
 
 impl Stores {
     pub fn find(graph: &Graph, origins: &Origins) -> Self {
-        let mut definitions = Lists::new(graph.node_count());
+        let mut definitions = AdjacencyLists::new(graph.node_count());
         for (index, definition) in graph.definitions.iter().enumerate() {
             definitions.add(definition.node, index);
         }
@@ -53,8 +55,8 @@ impl Stores {
         Self(roles)
     }
 
-    /// What is done through the node, were it a pointer, and where.
-    pub fn through(&self, node: Node) -> (Access, Option<Line>) {
+    /// What is done through `node`, assuming that it is a pointer, and on which line.
+    pub fn access_through(&self, node: Node) -> (Access, Option<Line>) {
         match self.0[node] {
             (Role::None | Role::LowBits | Role::Offset, _) => (Access::ReadOnly, None),
             (Role::Unknown, line) => (Access::Unknown, line),
@@ -63,7 +65,7 @@ impl Stores {
     }
 }
 
-/// The roles of the sources of a value whose own is `role`.
+/// The roles of a definition's two sources, given that the value which it defines has `role`.
 fn passed_back(definition: &Definition, role: Role, origins: &Origins) -> [Role; 2] {
     let as_number = role.min(Role::Unknown);
     // The base cancels out, but the numbers that were added to it still count.
@@ -75,12 +77,12 @@ fn passed_back(definition: &Definition, role: Role, origins: &Origins) -> [Role;
     }
     match definition.step {
         Step::Supplied | Step::Private => [Role::None; 2],
-        Step::Copy | Step::Window | Step::Offset(_) | Step::Sum | Step::Combine => [role; 2],
+        Step::Copy | Step::ToGeneric | Step::Offset(_) | Step::Sum | Step::Combine => [role; 2],
         Step::Difference if origins.share_base(definition.from) => [Role::Offset; 2],
         Step::Difference if origins.is_pointer(definition.from[1]) => [as_number; 2],
         Step::Difference => [role, as_number],
         Step::Mask => [Role::LowBits; 2],
-        Step::Perhaps | Step::Cast | Step::Scale => [as_number; 2],
+        Step::MayCopy | Step::Cast | Step::Scale => [as_number; 2],
         Step::Piece => [role.max(Role::Unknown); 2],
         Step::Compute => [Role::Unknown; 2],
     }

@@ -1,0 +1,150 @@
+//! Generates the private code that stands beside a declaration's module: the assertions, each
+//! member's static, and the function `run`, which every launcher of the module calls.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+
+use super::assertion::assert_types;
+use super::launcher;
+use super::module::argument_type;
+use super::sources::{Sources, symbol};
+use crate::check::{Binding, CompiledKernel, is_opaque};
+use crate::parse::model::{Declaration, Member};
+use crate::syntax::text;
+
+pub fn implementation<'a>(
+    declaration: &Declaration,
+    binding: &Binding<'a>,
+    sources: &mut Sources<'a>,
+) -> TokenStream {
+    let Declaration {
+        ident,
+        cfgs,
+        generics,
+        ..
+    } = declaration;
+    let (assertion, body, lints) = (
+        assert_types(declaration, &binding.assertions),
+        launcher::body(declaration, binding.takes_empty_struct()),
+        lints(declaration),
+    );
+    let types = declaration
+        .arguments()
+        .map(|param| argument_type(param, param.element.to_token_stream(), quote!()));
+    let shape_type = match declaration.launch.shape {
+        Some(_) => quote!(::core::option::Option<::kernelbind::Shape>),
+        None => quote!(::kernelbind::Shape),
+    };
+
+    let kernels = declaration
+        .members
+        .iter()
+        .zip(&binding.kernels)
+        .map(|(member, found)| {
+            let source = sources.name(found.map(|found| found.module));
+            (member, getter(declaration, member, *found, &source))
+        });
+    let type_params = declaration.type_params();
+    let (members, bound): (TokenStream, _) = match &type_params[..] {
+        [] => (kernels.map(|(_, getter)| quote!(impl ::kernelbind::KernelType for #ident::Kernel { #getter })).collect(), quote!()),
+        [first, rest @ ..] => {
+            let bounds = generics.iter().map(|type_param| &type_param.bounds);
+            (
+                kernels.map(|(member, getter)| member_impl(ident, member, &getter)).collect(),
+                quote!(where #(#type_params: #bounds,)* #first: #ident::Member<#(#rest),*>),
+            )
+        }
+    };
+    quote! {
+        #(#cfgs)* #lints
+        const _: () = {
+            #assertion
+            #members
+            impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
+                #[inline]
+                #[track_caller]
+                fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, __shape: #shape_type, __args: (#(#types,)*)) -> ::kernelbind::Result<()> {
+                    let __kernel = <Self as ::kernelbind::KernelType>::__kernel();
+                    #body
+                }
+            }
+        };
+    }
+}
+
+/// The function that gives a member's static.
+fn getter(
+    declaration: &Declaration,
+    member: &Member,
+    found: Option<CompiledKernel<'_>>,
+    source: &Ident,
+) -> TokenStream {
+    let mut name = declaration.ident.unraw().to_string();
+    if declaration.is_family() {
+        name = format!("{name}<{}>", member.types_text());
+    }
+    let entry = symbol(found.map_or("", |found| &found.kernel.entry));
+    let variables = found
+        .filter(|found| !found.kernel.variables.is_empty())
+        .map(|CompiledKernel { module, kernel }| {
+            let uses = kernel.variables.iter().map(|used| {
+                let (variable, written) = (&module.variables[used.variable], used.written);
+                let (name, symbol) = (&variable.name, symbol(&variable.symbol));
+                quote!(__kb::VariableUse { name: #name, symbol: #symbol, written: #written })
+            });
+            quote!(.with_variables(&[#(#uses),*]))
+        });
+    let opaque = found
+        .is_some_and(|found| is_opaque(declaration, found))
+        .then(|| quote!(.opaque()));
+    let min_arch = member.min_arch.iter().map(|arch| &arch.0);
+    quote! {
+        #[inline(always)]
+        fn __kernel() -> &'static __kb::Kernel {
+            static KERNEL: __kb::Kernel = __kb::Kernel::new(#name, #entry, &#source)#(.needing(#min_arch))* #variables #opaque;
+            &KERNEL
+        }
+    }
+}
+
+fn member_impl(family: &Ident, member: &Member, items: &TokenStream) -> TokenStream {
+    let (first, rest) = (&member.types[0], &member.types[1..]);
+    // SAFETY: `Member` promises that the kernel takes these types, which `assert_types` checks.
+    quote!(unsafe impl #family::Member<#(#rest),*> for #first { #items })
+}
+
+/// The `Member` impls of a family that is bound to no kernels. After an error every type is a member,
+/// so that calls add no errors.
+pub fn unbound(declaration: &Declaration) -> TokenStream {
+    let (Declaration { ident, cfgs, .. }, type_params) = (declaration, declaration.type_params());
+    let members = match &type_params[..] {
+        [] => return quote!(),
+        _ if declaration.errors.is_empty() => declaration
+            .members
+            .iter()
+            .map(|member| member_impl(ident, member, &quote!()))
+            .collect(),
+        [first, rest @ ..] => {
+            quote!(unsafe impl<#(#type_params),*> #ident::Member<#(#rest),*> for #first {})
+        }
+    };
+    let lints = lints(declaration);
+    quote!(#(#cfgs)* #lints const _: () = { #members };)
+}
+
+/// `#[allow]` for the lints that the user allowed, and for those that the generated code would
+/// trigger by using a deprecated declaration or a parameter's name with capitals.
+fn lints(declaration: &Declaration) -> TokenStream {
+    let Declaration { attrs, params, .. } = declaration;
+    let allowed = attrs.iter().filter(|attr| attr.path().is_ident("allow"));
+    let is_deprecated = attrs
+        .iter()
+        .any(|attr| !attr.path().is_ident("doc") && text(&attr.meta).contains("deprecated"));
+    let has_capitals = params
+        .iter()
+        .any(|param| param.ident.to_string().contains(char::is_uppercase));
+    let deprecated = is_deprecated.then(|| quote!(#[allow(deprecated)]));
+    let capitals = has_capitals.then(|| quote!(#[allow(non_snake_case)]));
+    quote!(#(#allowed)* #deprecated #capitals)
+}

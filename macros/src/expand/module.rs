@@ -1,0 +1,410 @@
+//! Generates the module of a declaration: all that its callers see.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Type, TypeParam};
+
+use super::assertion::compile_errors;
+use super::paths::{as_generated, for_child_module};
+use crate::check::Binding;
+use crate::parse::model::{Declaration, Param, ParamKind};
+use crate::syntax::{is_integer, mentions, ungrouped_type};
+
+/// Without a binding the build is failing or only writing docs, and nothing can be launched.
+pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> TokenStream {
+    let Declaration {
+        visibility,
+        cfgs,
+        attrs,
+        errors,
+        ..
+    } = declaration;
+    let (ident, errors) = (
+        as_generated(&declaration.ident),
+        compile_errors(errors, cfgs),
+    );
+    let signature = binding
+        .filter(|_| !declaration.is_family())
+        .and_then(|binding| binding.kernels[0])
+        .map(|found| {
+            let line = format!(" Launches the CUDA kernel `{}`.", found.kernel.signature());
+            quote!(#[doc = ""] #[doc = #line])
+        });
+    let api = Api::new(declaration, binding.is_some());
+    let (member, launchers, binders, args) =
+        (api.member(), api.launchers(), api.binders(), api.args());
+    let marker = api.marker();
+    // With `use super::*` each module imports all its siblings, which costs quadratic compile time.
+    // So only a module that may name the user's items gets it.
+    let needs_import = declaration.is_family()
+        || declaration
+            .arguments()
+            .any(|param| !param.docs.is_empty() || !is_primitive(&param.element));
+    let import = needs_import.then(|| {
+        quote!(
+            use super::*;
+        )
+    });
+    quote! {
+        #errors
+        #(#cfgs)*
+        #(#attrs)*
+        #signature
+        #visibility mod #ident {
+            #import
+            #marker
+            #member
+            #launchers
+            #binders
+            #args
+        }
+    }
+}
+
+/// What the items of one module have in common.
+struct Api<'a> {
+    declaration: &'a Declaration,
+    is_bound: bool,
+    type_params: Vec<&'a Ident>,
+    /// The type parameters, and their bounds with the one that makes them a member.
+    generics: TokenStream,
+    membership: TokenStream,
+    /// The docs, keyword and further bound of `launch`.
+    launch_docs: TokenStream,
+    unsafety: TokenStream,
+    needs_shape: TokenStream,
+}
+
+impl<'a> Api<'a> {
+    fn new(declaration: &'a Declaration, is_bound: bool) -> Self {
+        let type_params = declaration.type_params();
+        // Without a shape `launch` exists only so that calling it gives one error, which says what to do.
+        let (launch_docs, unsafety, needs_shape) = match declaration.launch.shape {
+            None if declaration.errors.is_empty() => (
+                quote!(#[doc(hidden)]),
+                quote!(),
+                quote!(for<'any> &'any (): ::kernelbind::__private::HasShape),
+            ),
+            _ if declaration.is_safe => (quote!(), quote!(), quote!()),
+            _ => (safety(), quote!(unsafe), quote!()),
+        };
+        Self {
+            declaration,
+            is_bound,
+            generics: quote!(#(#type_params),*),
+            membership: match &type_params[..] {
+                [] => quote!(),
+                [first, rest @ ..] => {
+                    let bounds = bounds(&declaration.generics);
+                    quote!(#bounds #first: Member<#(#rest),*>,)
+                }
+            },
+            type_params,
+            launch_docs,
+            unsafety,
+            needs_shape,
+        }
+    }
+
+    fn body(&self, code: TokenStream) -> TokenStream {
+        if self.is_bound {
+            code
+        } else {
+            quote!(::kernelbind::__private::not_built())
+        }
+    }
+
+    fn body_with_shape(&self, code: TokenStream) -> TokenStream {
+        match self.declaration.launch.shape {
+            Some(_) => self.body(code),
+            None => quote!(::kernelbind::__private::not_built()),
+        }
+    }
+
+    /// The trait of a family's members.
+    fn member(&self) -> TokenStream {
+        let [first, rest @ ..] = &self.type_params[..] else {
+            return quote!();
+        };
+        let (family, members) = (self.declaration.ident.unraw(), &self.declaration.members);
+        let others: String = rest
+            .iter()
+            .map(|type_param| format!(", {{{type_param}}}"))
+            .collect();
+        let message = format!("the family `{family}` has no member `{family}<{{Self}}{others}>`");
+        let summary =
+            format!(" The types that `{family}` has a kernel for. `Self` is its `{first}`.");
+        let rows = members.iter().map(|member| {
+            let from = member
+                .min_arch
+                .as_ref()
+                .map_or(String::new(), |arch| format!(" (needs {})", arch.0));
+            format!(
+                " | `{}` | `{}`{from} |",
+                member.types_text(),
+                member.names[0]
+            )
+        });
+        let names = members.iter().map(|member| &member.names[0]);
+        // Clippy wants a safety section on the trait, and sees only docs that have the user's span.
+        let safety = quote_spanned!(self.declaration.ident.span()=> #[doc = "\n # Safety\n\n Only the declaration implements this."]);
+        let getter = self.is_bound.then(|| {
+            quote!(
+                #[doc(hidden)]
+                fn __kernel() -> &'static ::kernelbind::__private::Kernel;
+            )
+        });
+        quote! {
+            #[doc = #summary]
+            ///
+            /// | types | kernel |
+            /// | --- | --- |
+            #(#[doc = #rows])*
+            #safety
+            #[diagnostic::on_unimplemented(
+                message = #message,
+                label = "no kernel for these types",
+                note = "list them in the declaration's `#[members(..)]`; in generic code, add the family's `Member` trait as a bound"
+            )]
+            pub unsafe trait Member<#(#rest),*> {
+                #getter
+            }
+
+            #[doc(hidden)]
+            pub const __NAMES: &[&::core::primitive::str] = &[#(#names),*];
+        }
+    }
+
+    /// The arguments: one concrete type, not a trait bound, so that each is coerced and inferred.
+    fn tuple(&self) -> TokenStream {
+        let types = self
+            .declaration
+            .arguments()
+            .map(|param| argument_type(param, for_child_module(&param.element), quote!()));
+        quote!((#(#types,)*))
+    }
+
+    fn launchers(&self) -> TokenStream {
+        let Self {
+            type_params,
+            generics,
+            membership,
+            launch_docs,
+            unsafety,
+            needs_shape,
+            ..
+        } = self;
+        let run = |shape| quote!(unsafe { Kernel::<#(#type_params),*>::run(::kernelbind::__private::Vouched::new(), stream, #shape, args) });
+        let launch = self.body_with_shape(run(quote!(::core::option::Option::None)));
+        let launch_with = self.body(run(match self.declaration.launch.shape {
+            Some(_) => quote!(::core::option::Option::Some(shape)),
+            None => quote!(shape),
+        }));
+
+        let tuple = self.tuple();
+        let order: Vec<_> = self
+            .declaration
+            .arguments()
+            .map(|param| param.ident.unraw().to_string())
+            .collect();
+        let summary = format!(
+            " Checks the arguments `({})` and queues the kernel behind every conflicting use of them.",
+            order.join(", ")
+        );
+        let safety = safety();
+        quote! {
+            #[doc = #summary]
+            #launch_docs
+            #[track_caller]
+            pub #unsafety fn launch<#generics>(stream: &::kernelbind::Stream, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                #launch
+            }
+
+            /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+            #safety
+            #[track_caller]
+            pub unsafe fn launch_with<#generics>(stream: &::kernelbind::Stream, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
+                #launch_with
+            }
+        }
+    }
+
+    /// The kernel as a type. A single kernel that is bound gets its `KernelType` beside the module.
+    fn marker(&self) -> TokenStream {
+        let Self {
+            type_params,
+            generics,
+            membership,
+            ..
+        } = self;
+        let kernel = match &type_params[..] {
+            [] if self.is_bound => None,
+            [] => Some(self.body(quote!())),
+            [first, rest @ ..] => {
+                Some(self.body(quote!(<#first as Member<#(#rest),*>>::__kernel())))
+            }
+        };
+        let kernel = kernel.into_iter();
+        quote! {
+            /// This kernel as a type, for a device's queries and a graph's nodes.
+            pub struct Kernel<#generics>(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
+
+            #(impl<#generics> ::kernelbind::KernelType for Kernel<#generics> where #membership {
+                fn __kernel() -> &'static ::kernelbind::__private::Kernel {
+                    #kernel
+                }
+            })*
+        }
+    }
+
+    /// Launches that go to a graph's node.
+    fn binders(&self) -> TokenStream {
+        let Self {
+            type_params,
+            generics,
+            membership,
+            launch_docs,
+            unsafety,
+            needs_shape,
+            ..
+        } = self;
+        let (tuple, safety) = (self.tuple(), safety());
+        let bind =
+            self.body_with_shape(quote!(unsafe { slot.__bind(launch::<#(#type_params),*>, args) }));
+        quote! {
+            /// Like `launch`, for the node that a graph is adding or updating.
+            #launch_docs
+            pub #unsafety fn bind<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                #bind
+            }
+
+            /// Like `launch_with`, for the node that a graph is adding or updating.
+            #safety
+            pub unsafe fn bind_with<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
+                unsafe { slot.__bind_with(launch_with::<#(#type_params),*>, shape, args) }
+            }
+        }
+    }
+
+    fn args(&self) -> TokenStream {
+        let Self {
+            declaration,
+            type_params,
+            membership,
+            launch_docs,
+            unsafety,
+            needs_shape,
+            ..
+        } = self;
+        let fields = declaration.arguments().map(|param| {
+            let (ident, docs) = (as_generated(&param.ident), &param.docs);
+            let ty = argument_type(param, for_child_module(&param.element), quote!('a));
+            let fallback = docs
+                .is_empty()
+                .then(|| format!(" The kernel's `{}`.", ident.unraw()))
+                .into_iter();
+            quote!(#(#docs)* #(#[doc = #fallback])* pub #ident: #ty)
+        });
+        let lifetime = declaration
+            .arguments()
+            .any(|param| param.kind != ParamKind::Value)
+            .then(|| quote!('a,));
+
+        // A struct cannot have a type parameter that no field uses, so that goes on the methods.
+        let is_used = |type_param: &&TypeParam| {
+            declaration
+                .arguments()
+                .any(|param| mentions(param.element.to_token_stream(), &type_param.ident))
+        };
+        let (used, unused): (Vec<_>, Vec<_>) = declaration.generics.iter().partition(is_used);
+        let names = used.iter().map(|type_param| &type_param.ident);
+        // A bound that names such a type parameter goes on the methods too.
+        let is_early = |type_param: &&TypeParam| {
+            !unused
+                .iter()
+                .any(|other| mentions(type_param.bounds.to_token_stream(), &other.ident))
+        };
+        let early = bounds(used.iter().copied().filter(is_early));
+        let unused = unused.iter().map(|type_param| &type_param.ident);
+        let unused = quote!(#(#unused),*);
+        let own = quote!(<#lifetime #(#names),*>);
+
+        let names = declaration.arguments().map(|param| &param.ident);
+        let tuple = quote!((#(self.#names,)*));
+        let launch =
+            self.body_with_shape(quote!(#unsafety { launch::<#(#type_params),*>(stream, #tuple) }));
+        let bind =
+            self.body_with_shape(quote!(#unsafety { bind::<#(#type_params),*>(slot, #tuple) }));
+        let safety = safety();
+        quote! {
+            /// The arguments, by name.
+            pub struct Args #own where #early {
+                #(#fields,)*
+            }
+
+            impl #own Args #own where #early {
+                /// Launches the kernel with its declared shape.
+                #launch_docs
+                #[track_caller]
+                pub #unsafety fn launch<#unused>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                    #launch
+                }
+
+                /// Launches the kernel with a shape chosen by the caller.
+                #safety
+                #[track_caller]
+                pub unsafe fn launch_with<#unused>(self, stream: &::kernelbind::Stream, shape: ::kernelbind::Shape) -> ::kernelbind::Result<()> where #membership {
+                    unsafe { launch_with::<#(#type_params),*>(stream, shape, #tuple) }
+                }
+
+                /// Like `launch`, for the node that a graph is adding or updating.
+                #launch_docs
+                pub #unsafety fn bind<#unused>(self, slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                    #bind
+                }
+            }
+        }
+    }
+}
+
+/// `A: bounds, B:,`, for a `where` clause.
+fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStream {
+    let parameter = |type_param: &TypeParam| {
+        let (ident, bounds) = (&type_param.ident, for_child_module(&type_param.bounds));
+        quote!(#ident: #bounds,)
+    };
+    type_params.into_iter().map(parameter).collect()
+}
+
+fn is_primitive(ty: &Type) -> bool {
+    let Type::Path(path) = ungrouped_type(ty) else {
+        return false;
+    };
+    path.path.get_ident().is_some_and(|name| {
+        is_integer(name) || ["f32", "f64", "bool"].iter().any(|other| name == other)
+    })
+}
+
+fn safety() -> TokenStream {
+    quote! {
+        #[doc = "\n # Safety\n\n With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph."]
+    }
+}
+
+pub fn argument_type(param: &Param, element: TokenStream, lifetime: TokenStream) -> TokenStream {
+    // Where no lifetime is needed, the user's own path is kept, so that its import counts as used.
+    if param.kind == ParamKind::Pointees && !lifetime.is_empty() {
+        return quote!(::kernelbind::Pointees<#lifetime>);
+    }
+    let ParamKind::Slice { mutable, optional } = param.kind else {
+        return element;
+    };
+    let mutable = mutable.then(|| quote!(mut));
+    let slice = quote!(&#lifetime #mutable ::kernelbind::Slice<#element>);
+    if optional {
+        quote!(::core::option::Option<#slice>)
+    } else {
+        slice
+    }
+}

@@ -1,0 +1,129 @@
+//! A kernel's declaration.
+
+use proc_macro2::TokenStream;
+use syn::{Attribute, Ident, LitStr, Type, TypeParam, Visibility};
+
+use super::arch::Arch;
+use super::expression::Expression;
+use crate::errors::Errors;
+use crate::syntax::type_text;
+
+pub struct Declaration {
+    pub ident: Ident,
+    pub visibility: Visibility,
+    pub is_safe: bool,
+    pub cfgs: Vec<Attribute>,
+    /// Docs, lint levels and the like, which go on the module.
+    pub attrs: Vec<Attribute>,
+    /// The end of the path of the source that has its kernels.
+    pub source: Option<LitStr>,
+    /// The type parameters of a family.
+    pub generics: Vec<TypeParam>,
+    /// The kernels that it stands for: one, unless it is a family.
+    pub members: Vec<Member>,
+    pub launch: Launch,
+    pub params: Vec<Param>,
+    pub errors: Errors,
+}
+
+impl Declaration {
+    pub fn is_family(&self) -> bool {
+        !self.generics.is_empty()
+    }
+
+    pub fn type_params(&self) -> Vec<&Ident> {
+        self.generics
+            .iter()
+            .map(|type_param| &type_param.ident)
+            .collect()
+    }
+
+    /// The parameters that the kernel has.
+    pub fn kernel_params(&self) -> impl Iterator<Item = &Param> {
+        self.params
+            .iter()
+            .filter(|param| param.kind != ParamKind::Pointees)
+    }
+
+    pub fn pointees(&self) -> Option<&Param> {
+        self.params
+            .iter()
+            .find(|param| param.kind == ParamKind::Pointees)
+    }
+
+    /// The parameters that callers give.
+    pub fn arguments(&self) -> impl Iterator<Item = &Param> {
+        self.params.iter().filter(|param| param.is_argument())
+    }
+}
+
+/// One kernel of a declaration.
+pub struct Member {
+    /// One for each type parameter.
+    pub types: Vec<Type>,
+    /// The names that the C++ kernel may have, the likeliest first.
+    pub names: Vec<String>,
+    /// What an error about its name points at.
+    pub tokens: TokenStream,
+    pub min_arch: Option<Arch>,
+}
+
+impl Member {
+    pub fn types_text(&self) -> String {
+        Vec::from_iter(self.types.iter().map(type_text)).join(", ")
+    }
+}
+
+#[derive(Default)]
+pub struct Launch {
+    pub shape: Option<Shape>,
+    pub shared: Option<Expression>,
+    pub requires: Vec<Expression>,
+    pub cooperative: bool,
+    pub cluster: Option<Vec<Expression>>,
+}
+
+/// Each size has one to three dimensions.
+pub enum Shape {
+    Threads {
+        threads: Vec<Expression>,
+        block: Option<Vec<Expression>>,
+    },
+    Grid {
+        grid: Vec<Expression>,
+        block: Vec<Expression>,
+    },
+}
+
+pub struct Param {
+    pub ident: Ident,
+    pub docs: Vec<Attribute>,
+    /// The type as written.
+    pub ty: Type,
+    /// The type of the value, or of a slice's elements.
+    pub element: Type,
+    pub kind: ParamKind,
+    pub len: Option<Expression>,
+    pub align: Option<Expression>,
+    pub from: Option<Expression>,
+    /// The slice whose pointer this one gets.
+    pub alias: Option<Ident>,
+    pub vouched_read_only: bool,
+}
+
+impl Param {
+    pub fn is_argument(&self) -> bool {
+        self.from.is_none() && self.alias.is_none()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ParamKind {
+    Value,
+    Slice {
+        mutable: bool,
+        optional: bool,
+    },
+    /// A list of accesses, which the kernel does not receive.
+    Pointees,
+}
