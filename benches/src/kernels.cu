@@ -35,10 +35,11 @@ extern "C" __global__ void spin(unsigned long long nanoseconds, unsigned* out) {
 }
 
 // The twenty kernels of `mixed`.
-#define MIX(K) \
-    extern "C" __global__ void mix_##K(unsigned n, unsigned salt, const unsigned* a, const unsigned* b, unsigned* out) { \
-        const unsigned i = blockIdx.x * blockDim.x + threadIdx.x; \
-        if (i < n) out[i] = a[i] * (2 * (K) + 1) + b[i] + salt; \
+#define MIX(K)                                                                                          \
+    extern "C" __global__ void mix_##K(unsigned n, unsigned salt, const unsigned* a, const unsigned* b, \
+                                       unsigned* out) {                                                 \
+        const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;                                       \
+        if (i < n) out[i] = a[i] * (2 * (K) + 1) + b[i] + salt;                                         \
     }
 MIX(0)
 MIX(1)
