@@ -20,7 +20,7 @@ __global__ void untyped(const void*) {}
 __global__ void casts_const_away(const float* x) { *const_cast<float*>(x) = 0; }
 __global__ void leaks(const float* x, size_t* address) { *address = reinterpret_cast<size_t>(x); }
 __global__ void table(float**) {}
-__global__ void by_reference(const Quad&) {}
+__global__ void takes_method(void (Quad::*)()) {}
 __global__ void special(float4, __nv_fp8_e4m3, Tag, Mode) {}
 __global__ void modes(Mode*, Tag*) {}
 __global__ void copy_f32(int n, const float* from, float* to) { to[n] = from[n]; }

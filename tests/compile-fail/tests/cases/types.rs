@@ -23,7 +23,7 @@ unsafe extern "C" {
     #[name = "halves"]
     fn byte_for_bool(a: f16, b: bf16, c: u8); // error
     fn untyped(data: usize); // error
-    fn by_reference(quad: u8); // error
+    fn takes_method(quad: u8); // error
     fn table(rows: &[u64]); // error
 }
 
