@@ -40,7 +40,7 @@ impl KernelRun {
         writes: &mut Writes,
     ) -> Result<(), Box<Finding>> {
         let launch = Launch {
-            grid: self.shape.grid,
+            grid: self.shape.blocks(&self.kernel),
             block: self.shape.block,
             dynamic_shared_bytes: self.shape.shared_bytes,
             params: &self.params,

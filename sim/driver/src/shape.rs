@@ -37,6 +37,17 @@ impl Shape {
         }
     }
 
+    /// The grid in blocks, also for a kernel whose launches count clusters.
+    pub fn blocks(&self, kernel: &Kernel) -> [u32; 3] {
+        let directives = kernel.cluster();
+        match directives.required {
+            Some(cluster) if directives.grid_counts_clusters => {
+                std::array::from_fn(|axis| self.grid[axis].saturating_mul(cluster[axis]))
+            }
+            _ => self.grid,
+        }
+    }
+
     /// Returns the shape of the launch's clusters, which the function may supply.
     pub fn check(&self, function: &Function) -> Result<Option<[u32; 3]>> {
         let fits =
@@ -75,7 +86,8 @@ impl Shape {
             limits::PORTABLE_CLUSTER_BLOCKS
         };
         let most = most.min(directives.max_blocks.unwrap_or(most));
-        let tiles = (0..3).all(|axis| self.grid[axis].is_multiple_of(shape[axis]));
+        let blocks = self.blocks(&function.kernel);
+        let tiles = (0..3).all(|axis| blocks[axis].is_multiple_of(shape[axis]));
         require(tiles && volume(shape) <= most, Error::INVALID_CLUSTER_SIZE)?;
         Ok(Some(shape))
     }

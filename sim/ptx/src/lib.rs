@@ -52,8 +52,10 @@ mod module;
 mod program;
 mod symbols;
 mod syntax;
+mod tensor_map;
 mod types;
 
 pub use fault::{Fault, FaultKind, ParseError, Space};
 pub use launch::{Launch, Memory};
 pub use module::{ClusterDirectives, Kernel, Module, Param, Relocation, Variable};
+pub use tensor_map::{Dimension, TensorMap};

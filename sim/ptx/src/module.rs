@@ -323,6 +323,8 @@ pub struct ClusterDirectives {
     pub required: Option<[u32; 3]>,
     /// `.maxclusterrank`: the most blocks allowed.
     pub max_blocks: Option<u32>,
+    /// `.blocksareclusters`: the grid that the driver is given counts clusters.
+    pub grid_counts_clusters: bool,
 }
 
 /// The place of one argument.

@@ -65,6 +65,7 @@ pub(crate) enum Op {
     CommitCopies,
     /// Waits for all but this many of the latest groups.
     LandCopies(u32),
+    Tensor(TensorOp),
     /// Hints that the thread is waiting for another.
     Poll,
     Nothing,
@@ -95,6 +96,23 @@ pub(crate) struct AsyncCopy {
     pub to: Access,
     pub from: Access,
     pub size: usize,
+}
+
+/// A copy through a tensor map, or an `mbarrier` instruction. The first source is the barrier's address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TensorOp {
+    /// The other sources are the tile's shared address, the map's generic address, and the coordinates.
+    Load,
+    /// The same as for a load. It has no barrier, and ignores the first source.
+    Store,
+    /// The second source is the number of arrivals in a phase.
+    Init,
+    /// The second source is a number of bytes to wait for.
+    Expect,
+    /// An `Expect`, and then one arrival.
+    Arrive,
+    /// The second source is a phase's parity, and the target says whether that phase is over.
+    Wait,
 }
 
 /// Another block of the cluster. The top byte of a shared address is its rank plus one, or zero for a block's own.

@@ -170,8 +170,8 @@ fn what_is_unsupported_fails_by_name_before_anything_runs() {
             "`add.wrap.u32`: unknown modifier .wrap",
         ),
         (
-            "cp.async.bulk.commit_group;",
-            "`cp.async.bulk.commit_group`: bulk copies",
+            "cp.async.bulk.prefetch.L2.global [at], 16;",
+            "`cp.async.bulk.prefetch.L2.global`: bulk copies",
         ),
         ("mov.u32 r0, %gridid;", "unknown name `%gridid`"),
         ("add.u32 r4, i, i;", "`r4` is not a scalar register"),

@@ -23,6 +23,7 @@ mod node_params;
 mod pitched;
 mod pool;
 mod stream;
+mod tensor_map;
 mod value;
 
 use std::ffi::c_char;

@@ -20,6 +20,7 @@ mod operand;
 mod parallel;
 mod pipeline;
 mod simd;
+mod tensor;
 
 use builder::Builder;
 use form::Form;
@@ -102,7 +103,9 @@ fn instruction<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
         "atom" | "red" => memory::atomic,
         "cvta" | "isspacep" => memory::generic_address,
         "mapa" | "getctarank" => cluster::address,
+        "cp" if form.has("bulk") => tensor::copy,
         "cp" => pipeline::copy,
+        "mbarrier" => tensor::barrier,
         "prefetch" | "prefetchu" => memory::prefetch,
 
         "bra" | "brx" => control::branch,

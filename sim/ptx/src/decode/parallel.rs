@@ -106,7 +106,15 @@ pub(super) fn pause<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
         b.sources(form.operands, &[Type::U32])?;
     } else {
         form.ignore(&ORDERINGS);
-        form.ignore(&["gl", "sc"]);
+        form.ignore(&[
+            "gl",
+            "sc",
+            "proxy",
+            "async",
+            "shared::cta",
+            "global",
+            "mbarrier_init",
+        ]);
         let [] = form.operands()?;
     }
     b.emit(Op::Poll, &[], &[]);

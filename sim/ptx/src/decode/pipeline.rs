@@ -9,8 +9,8 @@ use crate::types::Type;
 
 pub(super) fn copy<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
     form.expect("async")?;
-    if form.has("bulk") || form.has("mbarrier") {
-        return Err("bulk copies and `mbarrier` are not interpreted".into());
+    if form.has("mbarrier") {
+        return Err("`cp.async` with an `mbarrier` is not interpreted".into());
     }
     if form.take("commit_group") {
         let [] = form.operands()?;

@@ -1,6 +1,7 @@
 //! A block: its warps' turns, and its barriers.
 
 use super::access::Staging;
+use super::tensor::Mbarriers;
 use super::warp::{State, Warp};
 use super::{Machine, POISON, Stop, coordinates};
 use crate::lanes::{Mask, select};
@@ -25,6 +26,7 @@ pub(super) struct Common {
     pub rank: usize,
     pub shared: Vec<u8>,
     pub staging: Staging,
+    pub mbarriers: Mbarriers,
 }
 
 /// How a block's turn ended.
@@ -58,6 +60,7 @@ impl Block {
             POISON,
         );
         self.barriers = Default::default();
+        self.common.mbarriers.clear();
         self.warp_count = threads.div_ceil(32);
         self.warps
             .resize_with(self.warp_count.max(self.warps.len()), Warp::default);

@@ -18,6 +18,7 @@ mod printf;
 mod random;
 mod spaces;
 mod step;
+mod tensor;
 mod warp;
 
 use std::cell::Cell;

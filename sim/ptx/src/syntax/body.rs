@@ -72,6 +72,12 @@ impl<'a> Tokens<'a> {
     fn operand(&mut self) -> Result<Operand<'a>> {
         if self.eat("[") {
             let address = self.scalar()?;
+            if self.eat(",") {
+                self.expect("{")?;
+                let coordinates = self.list("}", Self::scalar)?;
+                self.expect("]")?;
+                return Ok(Operand::Tensor(Box::new(address), coordinates));
+            }
             self.expect("]")?;
             return Ok(Operand::Address(Box::new(address)));
         }

@@ -73,6 +73,7 @@ impl<'a> Tokens<'a> {
                 ".maxntid" => function.max_threads = Some(self.dimensions()?),
                 ".reqntid" => function.required_threads = Some(self.dimensions()?),
                 ".explicitcluster" => function.cluster.explicit = true,
+                ".blocksareclusters" => function.cluster.grid_counts_clusters = true,
                 ".reqnctapercluster" => function.cluster.required = Some(self.dimensions()?),
                 ".maxclusterrank" => function.cluster.max_blocks = Some(self.integer()?),
                 // These steer register allocation and placement, which no supported instruction can observe.

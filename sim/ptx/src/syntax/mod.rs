@@ -103,6 +103,8 @@ pub(crate) enum Operand<'a> {
     Pair(Box<[Operand<'a>; 2]>),
     /// `[a]`
     Address(Box<Operand<'a>>),
+    /// `[map, {x, y}]`
+    Tensor(Box<Operand<'a>>, Vec<Operand<'a>>),
     /// `{a, b}`
     Vector(Vec<Operand<'a>>),
     /// `(a, b)`
