@@ -76,7 +76,7 @@ impl Timeline {
             .for_each(|time| *time -= origin);
 
         let pid = self.device.ordinal();
-        let streams: BTreeSet<_> = times.keys().map(|stamp| stamp.lane).collect();
+        let streams: BTreeSet<_> = times.keys().map(|stamp| stamp.stream).collect();
         let mut events = vec![
             json!({"ph": "M", "name": "process_name", "pid": pid, "args": {"name": self.device.name()}}),
         ];
@@ -84,7 +84,7 @@ impl Timeline {
         for timed in &operations {
             let (note, [start, end]) = (&timed.note, times[&timed.note.stamp]);
             let (tid, waits) = (
-                note.stamp.lane,
+                note.stamp.stream,
                 Vec::from_iter(timed.waits.iter().map(ToString::to_string)),
             );
             events.push(json!({
@@ -103,7 +103,7 @@ impl Timeline {
                 );
                 // A viewer ties each end to the operation that encloses it.
                 let inside = until - (until - from) / 1000.0;
-                events.push(json!({"ph": "s", "cat": "wait", "name": name, "id": id, "pid": pid, "tid": wait.need.lane, "ts": inside}));
+                events.push(json!({"ph": "s", "cat": "wait", "name": name, "id": id, "pid": pid, "tid": wait.need.stream, "ts": inside}));
                 events.push(json!({"ph": "f", "bp": "e", "cat": "wait", "name": name, "id": id, "pid": pid, "tid": tid, "ts": start}));
             }
         }

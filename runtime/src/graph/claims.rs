@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::recording::{Recorded, Use};
 use crate::error::{Error, Operation, Result};
 use crate::order::{Bytes, Mode};
-use crate::recorder::{Access, Gate, Span};
+use crate::recorder::{Access, Span, VariableLock};
 
 /// Names one buffer: its allocation, and which of that allocation's buffers it is.
 pub type Key = (usize, u64);
@@ -51,7 +51,7 @@ pub struct Claims {
     /// No two overlap.
     pub spans: Vec<(Span, Mode)>,
     /// Those of the variables among them, in the order in which to open them.
-    pub gates: Vec<&'static Gate>,
+    pub variable_locks: Vec<&'static VariableLock>,
 }
 
 impl Claims {
@@ -131,16 +131,16 @@ impl Claims {
             }
         }
 
-        let mut gates: Vec<_> = variables
+        let mut variable_locks: Vec<_> = variables
             .iter()
-            .filter_map(|loan| loan.span.memory().gate)
+            .filter_map(|loan| loan.span.memory().variable_lock)
             .collect();
-        gates.sort_by_key(|&gate| ptr::from_ref(gate));
-        gates.dedup_by_key(|&mut gate| ptr::from_ref(gate));
+        variable_locks.sort_by_key(|&variable_lock| ptr::from_ref(variable_lock));
+        variable_locks.dedup_by_key(|&mut variable_lock| ptr::from_ref(variable_lock));
         Ok(Self {
             checked: Some(lent.to_vec()),
             spans: buffers.values().flat_map(Buffer::claims).collect(),
-            gates,
+            variable_locks,
         })
     }
 }

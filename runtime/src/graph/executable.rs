@@ -125,11 +125,11 @@ impl Executable {
         stream.queue.check(&LAUNCH)?;
         self.device.expect(&LAUNCH, "stream", stream.queue.device)?;
         self.claims.check(&LAUNCH, nodes, loans, owned)?;
-        let _open: SmallVec<[_; 2]> = self
+        let _guard: SmallVec<[_; 2]> = self
             .claims
-            .gates
+            .variable_locks
             .iter()
-            .map(|gate| gate.open(Mode::Write))
+            .map(|variable_lock| variable_lock.lock(Mode::Write))
             .collect();
 
         let mut accesses = mem::take(&mut self.accesses);

@@ -13,10 +13,10 @@ use crate::driver::{self, CaptureMode, Grouping, Transfer};
 use crate::error::{Error, Operation, Result};
 use crate::memory::Arena;
 use crate::order::plan::{Plan, Touch};
-use crate::order::{LaneId, Mode};
+use crate::order::{Mode, StreamIndex};
 use crate::recorder::callback::{self, Recurring};
 use crate::recorder::capture::{self, KernelWork, Sink, Step, Work};
-use crate::recorder::{Access, DeviceState, Span, Tracked, background, thread};
+use crate::recorder::{Access, Allocation, DeviceState, Span, background, thread};
 
 /// A node.
 pub struct Recorded {
@@ -49,7 +49,7 @@ pub struct Use {
     pub touch: Touch,
     pub generation: u64,
     /// For a module's variable, which lives for ever.
-    pub variable: Option<&'static Tracked>,
+    pub variable: Option<&'static Allocation>,
 }
 
 impl Use {
@@ -109,7 +109,7 @@ pub struct Recording {
     template: Template,
     pub contents: Contents,
     /// Each stream's last node that keeps program order.
-    latest: HashMap<LaneId, usize>,
+    latest: HashMap<StreamIndex, usize>,
     /// For an update, which of the graph's nodes keep it, so that other sizes give the same edges.
     pub ordered_before: Vec<bool>,
     /// For a builder, all that the next node is to follow.
@@ -245,7 +245,7 @@ impl Sink for Recording {
                 })?;
             *after = vec![index];
         } else {
-            let before = keeps_order.then(|| self.latest.insert(step.lane(), index));
+            let before = keeps_order.then(|| self.latest.insert(step.index(), index));
             plan.add(&touches, before.flatten(), is_barrier);
         }
         let added = device.call(operation, || self.add_node(step.work));

@@ -215,7 +215,7 @@ impl Device {
             Readiness::Event(event) => self.0.call(&IMPORT, || {
                 driver::Event(event.expose_provenance()).synchronize()
             }),
-            _ => host::settle(&buffer.reading("memory"), &IMPORT),
+            _ => host::wait_for_access(&buffer.reading("memory"), &IMPORT),
         })
     }
 }

@@ -14,8 +14,8 @@ use crate::driver::{self, FunctionAttribute, Geometry};
 use crate::error::{Operation, Result};
 use crate::order::Mode;
 use crate::recorder::capture::{self, KernelWork, Work};
-use crate::recorder::seated::{self, Seat};
-use crate::recorder::{self, Access, DeviceState, Gate, PerDevice, Queue, trace};
+use crate::recorder::fast_path::{self, FastSlot};
+use crate::recorder::{self, Access, DeviceState, PerDevice, StreamRef, VariableLock, trace};
 use crate::stream::Stream;
 
 /// The `Kernel` type in each declaration's module.
@@ -42,8 +42,8 @@ pub(super) struct Loaded {
     is_plain: bool,
     /// The cluster that it was compiled for.
     pub cluster: Option<[u32; 3]>,
-    /// Its uses of variables, and how it opens their gate.
-    variables: Option<(Vec<Access<'static>>, &'static Gate, Mode)>,
+    /// Its uses of variables, and how it opens their variable lock.
+    variables: Option<(Vec<Access<'static>>, &'static VariableLock, Mode)>,
 }
 
 impl Kernel {
@@ -109,13 +109,13 @@ impl Kernel {
                     params,
                 );
             }
-            match (geometry, seated::preflight(queue, &accesses)) {
-                (Some(geometry), Some(seats)) => Call {
+            match (geometry, fast_path::preflight(queue, &accesses)) {
+                (Some(geometry), Some(fast_slots)) => Call {
                     function: loaded.function,
                     geometry,
                     params,
                 }
-                .run_seated(queue, operation, &seats),
+                .run_fast(queue, operation, &fast_slots),
                 _ => self.run(
                     queue,
                     loaded,
@@ -143,7 +143,7 @@ impl Kernel {
         params: &mut [*mut c_void],
     ) -> Result<()> {
         let (queue, operation) = (&stream.queue, &self.operation);
-        // Before the gate, which a thread in a commit's closure must not wait for.
+        // Before the variable lock, which a thread in a commit's closure must not wait for.
         queue.device.check(operation)?;
         let loaded = self.on(queue.device)?;
         let geometry = shape.fit(&loaded.limits, operation)?;
@@ -153,10 +153,13 @@ impl Kernel {
 
         let mut all: SmallVec<[Access<'_>; 32]> = SmallVec::from_slice(accesses);
         all.extend_from_slice(&pointees.0);
-        let _open = loaded.variables.as_ref().map(|(variables, gate, mode)| {
-            all.extend_from_slice(variables);
-            gate.open(*mode)
-        });
+        let _guard = loaded
+            .variables
+            .as_ref()
+            .map(|(variables, variable_lock, mode)| {
+                all.extend_from_slice(variables);
+                variable_lock.lock(*mode)
+            });
         // SAFETY: the caller's promise.
         unsafe { self.run(queue, loaded, geometry.as_ref(), &all, params) }
     }
@@ -166,7 +169,7 @@ impl Kernel {
     #[track_caller]
     unsafe fn run(
         &'static self,
-        queue: &Queue,
+        queue: &StreamRef,
         loaded: &Loaded,
         geometry: Option<&Geometry>,
         accesses: &[Access<'_>],
@@ -225,7 +228,7 @@ impl Kernel {
             let writes = self.variables.iter().any(|used| used.written);
             (
                 accesses.collect(),
-                &resident.variables.gate,
+                &resident.variables.variable_lock,
                 if writes { Mode::Write } else { Mode::Read },
             )
         });
@@ -250,14 +253,14 @@ impl Call<'_> {
     /// The part that is the same for every kernel, kept in one place for the caches' sake. It is as
     /// unsafe as [`Kernel::launch`].
     #[inline(never)]
-    unsafe fn run_seated(
+    unsafe fn run_fast(
         &mut self,
-        queue: &Queue,
+        queue: &StreamRef,
         operation: &'static Operation,
-        seats: &[Seat<'_>],
+        fast_slots: &[FastSlot<'_>],
     ) -> Result<()> {
-        // SAFETY: the caller's promise, and the seats order every access.
-        seated::commit(queue, operation, seats, |stream| unsafe {
+        // SAFETY: the caller's promise, and the fast slots order every access.
+        fast_path::commit(queue, operation, fast_slots, |stream| unsafe {
             self.function
                 .launch_ungrouped(stream, &self.geometry, self.params)
         })

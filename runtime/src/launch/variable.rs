@@ -12,14 +12,14 @@ use crate::error::{Operation, Result};
 use crate::memory::{Slice, same_length};
 use crate::order::Mode;
 use crate::plain::Plain;
-use crate::recorder::{Access, DeviceState, Gate, PerDevice, Span, Tracked, trace};
+use crate::recorder::{Access, Allocation, DeviceState, PerDevice, Span, VariableLock, trace};
 use crate::stream::Stream;
 use crate::sync::lock;
 
 /// The variables of one module on one device.
 #[derive(Default)]
 pub(super) struct Variables {
-    pub gate: Gate,
+    pub variable_lock: VariableLock,
     known: Mutex<BTreeMap<&'static CStr, &'static Span>>,
 }
 
@@ -31,9 +31,9 @@ impl Variables {
         device: &'static DeviceState,
     ) -> &'static Span {
         lock(&self.known).entry(symbol).or_insert_with(|| {
-            let memory = Box::leak(Box::new(Tracked {
-                gate: Some(&self.gate),
-                ..Tracked::new(device, false)
+            let memory = Box::leak(Box::new(Allocation {
+                variable_lock: Some(&self.variable_lock),
+                ..Allocation::new(device, false)
             }));
             Box::leak(Box::new(memory.span(1)))
         })
@@ -80,7 +80,7 @@ pub struct Variable<T> {
 struct Located {
     address: u64,
     span: &'static Span,
-    gate: &'static Gate,
+    variable_lock: &'static VariableLock,
 }
 
 impl<T: Plain> Variable<T> {
@@ -95,7 +95,7 @@ impl<T: Plain> Variable<T> {
         }
     }
 
-    /// Behind `set`. It goes through a buffer so that the gate is never held while the driver blocks.
+    /// Behind `set`. It goes through a buffer so that the variable lock is never held while the driver blocks.
     #[track_caller]
     pub fn set(&self, stream: &Stream, value: &T) -> Result<()> {
         let _site = trace::called();
@@ -121,15 +121,15 @@ impl<T: Plain> Variable<T> {
         let Located {
             address,
             span,
-            gate,
+            variable_lock,
         } = self.on(stream, &operation)?;
         let to = Access {
             argument: self.name,
             span: Some(span),
             mode: Mode::Write,
         };
-        let _open = gate.open(Mode::Write);
-        // SAFETY: both sides have the size of `T`, and the gate is open.
+        let _guard = variable_lock.lock(Mode::Write);
+        // SAFETY: both sides have the size of `T`, and the variable lock is open.
         unsafe {
             stream.transfer(
                 &operation,
@@ -148,14 +148,14 @@ impl<T: Plain> Variable<T> {
         let Located {
             address,
             span,
-            gate,
+            variable_lock,
         } = self.on(stream, &operation)?;
         let from = Access {
             argument: self.name,
             span: Some(span),
             mode: Mode::Read,
         };
-        let _open = gate.open(Mode::Read);
+        let _guard = variable_lock.lock(Mode::Read);
         // SAFETY: as above.
         unsafe {
             stream.transfer(
@@ -185,7 +185,7 @@ impl<T: Plain> Variable<T> {
         Ok(slot.get_or_init(|| Located {
             address,
             span: resident.variables.span(self.symbol, device),
-            gate: &resident.variables.gate,
+            variable_lock: &resident.variables.variable_lock,
         }))
     }
 }

@@ -9,7 +9,7 @@ use crate::driver::{self, DriverError};
 use crate::error::{Error, Operation, Result};
 use crate::order::{Mode, Stamp};
 use crate::plain::Plain;
-use crate::recorder::{self, Access, Doomed, Queue, Tracked, capture, host, trace};
+use crate::recorder::{self, Access, Allocation, PendingFree, StreamRef, capture, host, trace};
 use crate::stream::Stream;
 use crate::sync::lock;
 
@@ -109,7 +109,7 @@ impl Stream {
         match size_of_elements::<T>(len) {
             (_, Some(0)) => Ok(Buffer::new(Block::empty(pool.device, false), len, None)),
             (_, Some(size)) => Ok(Buffer::new(
-                pool.lend(&self.queue, operation, size)?,
+                pool.take_block(&self.queue, operation, size)?,
                 len,
                 Some(pool),
             )),
@@ -119,7 +119,12 @@ impl Stream {
 }
 
 impl Pool {
-    fn lend(&self, queue: &Queue, operation: &Operation, size: usize) -> Result<Arc<Block>> {
+    fn take_block(
+        &self,
+        queue: &StreamRef,
+        operation: &Operation,
+        size: usize,
+    ) -> Result<Arc<Block>> {
         let mut cache = lock(&self.cache);
         let used = cache.used;
         if let Some(budget) = cache
@@ -141,7 +146,7 @@ impl Pool {
             return Err(self.out_of_memory(operation, size as u128));
         };
         cache.used = total;
-        let busy = match cache.take(size, queue.lane()) {
+        let busy = match cache.take(size, queue.index()) {
             Ok(block) => return Ok(block),
             Err(busy) => busy,
         };
@@ -149,11 +154,11 @@ impl Pool {
 
         let done = |&stamp: &Stamp| is_behind(queue, stamp, operation);
         if busy.is_some_and(|uses| uses.stamps().iter().all(done))
-            && let Ok(block) = lock(&self.cache).take(size, queue.lane())
+            && let Ok(block) = lock(&self.cache).take(size, queue.index())
         {
             return Ok(block);
         }
-        self.shed();
+        self.evict();
         self.grow(queue, operation, size).map_err(|error| {
             lock(&self.cache).used -= size;
             if is_out_of_memory(&error) {
@@ -166,7 +171,7 @@ impl Pool {
 
     /// Asks the driver. If it has no room, asks again with every cache given back, and then once
     /// more behind the work that still uses dropped memory.
-    fn grow(&self, queue: &Queue, operation: &Operation, size: usize) -> Result<Arc<Block>> {
+    fn grow(&self, queue: &StreamRef, operation: &Operation, size: usize) -> Result<Arc<Block>> {
         let attempt = || match self.allocate(queue, operation, size) {
             Err(error) if is_out_of_memory(&error) => Ok(Err(error)),
             result => result.map(Ok),
@@ -175,21 +180,21 @@ impl Pool {
             return Ok(block);
         }
         let needs_no_wait = |block: &Arc<Block>| {
-            let uses = block.tracked.unfinished();
+            let uses = block.allocation.unfinished();
             uses.stamps()
                 .iter()
                 .all(|&stamp| is_behind(queue, stamp, operation))
         };
         let cached = lock(&self.cache).take_all();
         let (ready, busy): (Vec<_>, Vec<_>) = cached.into_iter().partition(needs_no_wait);
-        let doomed = |blocks: Vec<Arc<Block>>| blocks.into_iter().map(Block::doom);
+        let pending = |blocks: Vec<Arc<Block>>| blocks.into_iter().map(Block::into_pending_free);
 
         let trim = || {
             Self::all(self.device)
                 .iter()
                 .try_for_each(|pool| pool.trim(0, operation))
         };
-        match release_on(queue, operation, doomed(ready))
+        match release_on(queue, operation, pending(ready))
             .and_then(|()| trim())
             .and_then(|()| attempt())
         {
@@ -202,22 +207,27 @@ impl Pool {
         release_on(
             queue,
             operation,
-            doomed(busy).chain(recorder::take_waiting(self.device)),
+            pending(busy).chain(recorder::take_waiting(self.device)),
         )?;
         attempt()?
     }
 
     /// An allocation counts as a write: no other stream may use the memory beside it.
-    fn allocate(&self, queue: &Queue, operation: &Operation, size: usize) -> Result<Arc<Block>> {
-        let tracked = Arc::new(Tracked::new(self.device, false));
+    fn allocate(
+        &self,
+        queue: &StreamRef,
+        operation: &Operation,
+        size: usize,
+    ) -> Result<Arc<Block>> {
+        let allocation = Arc::new(Allocation::new(self.device, false));
         let accesses = [Access {
             argument: "buffer",
-            span: Some(&tracked.span(size)),
+            span: Some(&allocation.span(size)),
             mode: Mode::Write,
         }];
         let address = recorder::preflight(queue, operation, &accesses)?
             .commit(|stream| stream.allocate(self.handle, size))?;
-        Ok(Block::new(tracked, address, size))
+        Ok(Block::new(allocation, address, size))
     }
 
     #[cold]
@@ -238,18 +248,18 @@ impl Pool {
 }
 
 /// Whether `queue` can follow the operation with no wait.
-fn is_behind(queue: &Queue, stamp: Stamp, operation: &Operation) -> bool {
-    stamp.lane == queue.lane() || matches!(host::poll(stamp, operation), Ok(true))
+fn is_behind(queue: &StreamRef, stamp: Stamp, operation: &Operation) -> bool {
+    stamp.stream == queue.index() || matches!(host::poll(stamp, operation), Ok(true))
 }
 
 /// Frees them all: on `queue`, or after an error in the usual way.
 fn release_on(
-    queue: &Queue,
+    queue: &StreamRef,
     operation: &Operation,
-    mut all: impl Iterator<Item = Doomed>,
+    mut all: impl Iterator<Item = PendingFree>,
 ) -> Result<()> {
-    let released = all.try_for_each(|doomed| doomed.release_on(queue, operation));
-    all.for_each(Doomed::release);
+    let released = all.try_for_each(|pending| pending.release_on(queue, operation));
+    all.for_each(PendingFree::release);
     released
 }
 

@@ -7,11 +7,11 @@ use std::cell::RefCell;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::block::Block;
-use super::buffer::{Buffer, Lender, size_of_elements};
+use super::buffer::{BlockOwner, Buffer, size_of_elements};
 use super::pool::Pool;
 use crate::error::{Error, Operation, Result};
 use crate::plain::Plain;
-use crate::recorder::{Span, Tracked, capture};
+use crate::recorder::{Allocation, Span, capture};
 use crate::stream::Stream;
 use crate::sync::lock;
 
@@ -36,7 +36,7 @@ struct State {
     kept: Vec<(Arc<Block>, Arc<Pool>)>,
 }
 
-struct ArenaLender {
+struct ArenaOwner {
     arena: Weak<Arena>,
     pool: Arc<Pool>,
     is_constant: bool,
@@ -59,16 +59,16 @@ impl Arena {
 
     /// Ends the capture. Shows `born` each block that it allocated, with its first generation, and
     /// returns those that the graph owns, which last as long as the arena.
-    pub fn close(&self, mut born: impl FnMut(&Tracked, u64)) -> Vec<Span> {
+    pub fn close(&self, mut born: impl FnMut(&Allocation, u64)) -> Vec<Span> {
         let state = &mut *lock(&self.0);
         state.is_closed = true;
         state
             .born
             .drain(..)
-            .for_each(|(block, first)| born(&block.tracked, first));
+            .for_each(|(block, first)| born(&block.allocation, first));
         let owned = state.spare.iter().chain(&state.kept);
         owned
-            .map(|(block, _)| block.tracked.span(block.size))
+            .map(|(block, _)| block.allocation.span(block.size))
             .collect()
     }
 
@@ -78,8 +78,8 @@ impl Arena {
         })
     }
 
-    fn lender(self: &Arc<Self>, pool: &Arc<Pool>, is_constant: bool) -> Arc<dyn Lender> {
-        Arc::new(ArenaLender {
+    fn block_owner(self: &Arc<Self>, pool: &Arc<Pool>, is_constant: bool) -> Arc<dyn BlockOwner> {
+        Arc::new(ArenaOwner {
             arena: Arc::downgrade(self),
             pool: Arc::clone(pool),
             is_constant,
@@ -92,7 +92,7 @@ impl Arena {
         pool: &Arc<Pool>,
         is_constant: bool,
     ) -> Buffer<T> {
-        let block = buffer.pass_to(self.lender(pool, is_constant));
+        let block = buffer.pass_to(self.block_owner(pool, is_constant));
         lock(&self.0)
             .born
             .extend(block.map(|block| (block, (*buffer).region.generation)));
@@ -110,7 +110,7 @@ impl Drop for Arena {
     }
 }
 
-impl Lender for ArenaLender {
+impl BlockOwner for ArenaOwner {
     fn take_back(&self, block: Arc<Block>) {
         if let Some(arena) = self.arena.upgrade()
             && let state = &mut *lock(&arena.0)
@@ -150,7 +150,7 @@ impl Stream {
         // What initialises it is captured too, and the buffer may be read before that has run.
         capture::suspend(|| {
             let mut buffer = match spare {
-                Some(block) => Buffer::new(block, len, Some(arena.lender(&pool, false))),
+                Some(block) => Buffer::new(block, len, Some(arena.block_owner(&pool, false))),
                 None => arena.adopt(
                     self.allocate_now(Arc::clone(&pool), operation, len)?,
                     &pool,

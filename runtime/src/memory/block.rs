@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use super::slice::Region;
-use crate::recorder::{DeviceState, Doomed, PerDevice, Tracked, background};
+use crate::recorder::{Allocation, DeviceState, PendingFree, PerDevice, background};
 use crate::sync::lock;
 
 /// What the driver aligns every allocation to. It is also the address of an empty buffer, which
@@ -16,20 +16,20 @@ pub(super) const ALIGNMENT: u64 = 256;
 static BLOCKS: PerDevice<Mutex<BTreeMap<u64, Arc<Block>>>> = PerDevice::new();
 
 pub struct Block {
-    pub(super) tracked: Arc<Tracked>,
+    pub(super) allocation: Arc<Allocation>,
     pub(super) address: u64,
     pub(super) size: usize,
 }
 
 impl Block {
-    pub(super) fn new(tracked: Arc<Tracked>, address: u64, size: usize) -> Arc<Self> {
+    pub(super) fn new(allocation: Arc<Allocation>, address: u64, size: usize) -> Arc<Self> {
         let block = Arc::new(Self {
-            tracked,
+            allocation,
             address,
             size,
         });
-        if size > 0 && !block.tracked.on_host {
-            lock(BLOCKS.get(block.tracked.device)).insert(address, Arc::clone(&block));
+        if size > 0 && !block.allocation.on_host {
+            lock(BLOCKS.get(block.allocation.device)).insert(address, Arc::clone(&block));
         }
         block
     }
@@ -40,7 +40,7 @@ impl Block {
     }
 
     pub(super) fn empty(device: &'static DeviceState, on_host: bool) -> Arc<Self> {
-        Self::new(Tracked::new(device, on_host).into(), ALIGNMENT, 0)
+        Self::new(Allocation::new(device, on_host).into(), ALIGNMENT, 0)
     }
 
     /// The block of `device` that has the byte at `address`.
@@ -54,7 +54,7 @@ impl Block {
     #[inline]
     pub(super) fn occupy(&self, len: usize) -> Region {
         Region {
-            span: self.tracked.span(self.size),
+            span: self.allocation.span(self.size),
             address: self.address,
             len,
             generation: self.advance(),
@@ -68,7 +68,7 @@ impl Block {
 
     /// The generation of the buffer that has the block, if one has. Those are the odd ones.
     pub(super) fn occupant(&self) -> Option<u64> {
-        Some(self.tracked.generation.load(Ordering::Relaxed))
+        Some(self.allocation.generation.load(Ordering::Relaxed))
             .filter(|generation| generation % 2 == 1)
     }
 
@@ -76,24 +76,24 @@ impl Block {
     #[inline]
     fn advance(&self) -> u64 {
         let next = self
-            .tracked
+            .allocation
             .generation
             .load(Ordering::Relaxed)
             .wrapping_add(1);
-        self.tracked.generation.store(next, Ordering::Relaxed);
+        self.allocation.generation.store(next, Ordering::Relaxed);
         next
     }
 
     /// Takes vacated device memory off the register, ahead of its free.
-    pub(super) fn doom(self: Arc<Self>) -> Doomed {
-        lock(BLOCKS.get(self.tracked.device)).remove(&self.address);
+    pub(super) fn into_pending_free(self: Arc<Self>) -> PendingFree {
+        lock(BLOCKS.get(self.allocation.device)).remove(&self.address);
         // SAFETY: no buffer has the block, and no cache can hand it out again.
-        unsafe { Doomed::new(Arc::clone(&self.tracked), self.address) }
+        unsafe { PendingFree::new(Arc::clone(&self.allocation), self.address) }
     }
 
     /// Gives vacated device memory back to the driver once its uses are done.
     pub(super) fn free(self: Arc<Self>) {
-        let doomed = self.doom();
-        background::soon(move || doomed.release());
+        let pending = self.into_pending_free();
+        background::soon(move || pending.release());
     }
 }

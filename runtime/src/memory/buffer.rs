@@ -14,21 +14,25 @@ pub struct Buffer<T, L = OnDevice> {
     region: Region,
     /// `None` only during the drop.
     block: Option<Arc<Block>>,
-    lender: Option<Arc<dyn Lender>>,
+    block_owner: Option<Arc<dyn BlockOwner>>,
     element: PhantomData<(T, L)>,
 }
 
 /// Whoever takes a block back when its buffer is dropped.
-pub(super) trait Lender: Send + Sync + std::panic::RefUnwindSafe {
+pub(super) trait BlockOwner: Send + Sync + std::panic::RefUnwindSafe {
     fn take_back(&self, block: Arc<Block>);
 }
 
 deref_to_slice!(mut Buffer<T, L>);
 
 impl<T, L> Buffer<T, L> {
-    /// `block` has exactly the size of `len` elements. An empty one needs no lender.
+    /// `block` has exactly the size of `len` elements. An empty one needs no owner.
     #[inline]
-    pub(super) fn new(block: Arc<Block>, len: usize, lender: Option<Arc<dyn Lender>>) -> Self {
+    pub(super) fn new(
+        block: Arc<Block>,
+        len: usize,
+        block_owner: Option<Arc<dyn BlockOwner>>,
+    ) -> Self {
         const {
             assert!(
                 align_of::<T>() as u64 <= ALIGNMENT,
@@ -38,16 +42,16 @@ impl<T, L> Buffer<T, L> {
         Self {
             region: block.occupy(len),
             block: Some(block),
-            lender,
+            block_owner,
             element: PhantomData,
         }
     }
 }
 
 impl<T> Buffer<T> {
-    /// Has its block, which is returned unless it is empty, go to `lender` at the drop.
-    pub(super) fn pass_to(&mut self, lender: Arc<dyn Lender>) -> Option<Arc<Block>> {
-        *self.lender.as_mut()? = lender;
+    /// Has its block, which is returned unless it is empty, go to `block_owner` at the drop.
+    pub(super) fn pass_to(&mut self, block_owner: Arc<dyn BlockOwner>) -> Option<Arc<Block>> {
+        *self.block_owner.as_mut()? = block_owner;
         self.block.clone()
     }
 }
@@ -55,9 +59,9 @@ impl<T> Buffer<T> {
 impl<T, L> Drop for Buffer<T, L> {
     #[inline]
     fn drop(&mut self) {
-        if let (Some(block), Some(lender)) = (self.block.take(), &self.lender) {
+        if let (Some(block), Some(block_owner)) = (self.block.take(), &self.block_owner) {
             block.vacate();
-            lender.take_back(block);
+            block_owner.take_back(block);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::block::Block;
-use crate::order::{Clock, LaneId};
+use crate::order::{Clock, StreamIndex};
 
 const DEFAULT_LIMIT: usize = 256 << 20;
 
@@ -36,13 +36,13 @@ impl Cache {
         }
     }
 
-    /// Takes the newest block of `size` that `lane` can use with no wait. Failing that, returns the
+    /// Takes the newest block of `size` that `slot` can use with no wait. Failing that, returns the
     /// uses that the oldest such block still waits on.
     ///
-    /// A block that other lanes may still be using would be safe too, since it keeps its history,
+    /// A block that other streams may still be using would be safe too, since it keeps its history,
     /// but it would tie the new buffer to work that has nothing to do with it.
     #[inline]
-    pub fn take(&mut self, size: usize, lane: LaneId) -> Result<Arc<Block>, Option<Clock>> {
+    pub fn take(&mut self, size: usize, slot: StreamIndex) -> Result<Arc<Block>, Option<Clock>> {
         let mut busy = None;
         for (index, (_, block)) in self
             .blocks
@@ -51,8 +51,8 @@ impl Cache {
             .rev()
             .filter(|(_, block)| block.0 == size)
         {
-            let uses = block.tracked.unfinished();
-            if uses.stamps().iter().all(|stamp| stamp.lane == lane) {
+            let uses = block.allocation.unfinished();
+            if uses.stamps().iter().all(|stamp| stamp.stream == slot) {
                 return Ok(self.remove(index));
             }
             busy = Some(uses);

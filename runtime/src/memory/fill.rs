@@ -32,7 +32,7 @@ impl Stream {
         let (target, mut done) = (to.place(), seed.len());
         let copy = |source| Transfer::bytes(source, target, size_of_val(&*seed));
         // SAFETY: the view is as long as the seed.
-        unsafe { self.feed(&FILL, &seed, &mut to.slice_mut(..done), copy) }?;
+        unsafe { self.copy_from_host(&FILL, &seed, &mut to.slice_mut(..done), copy) }?;
         while done < to.len() {
             let more = done.min(to.len() - done);
             let (filled, mut rest) = to.split_at_mut(done);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use super::block::{ALIGNMENT, Block};
-use super::buffer::{Buffer, Lender};
+use super::buffer::{BlockOwner, Buffer};
 use crate::error::Operation;
-use crate::recorder::{DeviceState, PerDevice, Tracked, host};
+use crate::recorder::{Allocation, DeviceState, PerDevice, host};
 use crate::sync::lock;
 
 /// Those that are alive, by their tracked memory. They may overlap each other and our own blocks.
@@ -28,11 +28,11 @@ impl<T> Buffer<T> {
     ) -> Self {
         let size = len * size_of::<T>();
         let block = Arc::new(Block {
-            tracked: Tracked::new(device, false).into(),
+            allocation: Allocation::new(device, false).into(),
             address: if size == 0 { ALIGNMENT } else { address },
             size,
         });
-        lock(IMPORTED.get(device)).insert(block.tracked.key(), Arc::clone(&block));
+        lock(IMPORTED.get(device)).insert(block.allocation.key(), Arc::clone(&block));
         Self::new(block, len, Some(Arc::new(Owner(Mutex::new(owner)))))
     }
 }
@@ -51,12 +51,12 @@ impl Block {
     }
 }
 
-impl Lender for Owner {
+impl BlockOwner for Owner {
     fn take_back(&self, block: Arc<Block>) {
         const OPERATION: Operation = Operation::new("releasing imported memory");
-        lock(IMPORTED.get(block.tracked.device)).remove(&block.tracked.key());
+        lock(IMPORTED.get(block.allocation.device)).remove(&block.allocation.key());
         if let Some(owner) = lock(&self.0).take() {
-            host::drop_after(block.tracked.unfinished(), &OPERATION, owner);
+            host::drop_after(block.allocation.unfinished(), &OPERATION, owner);
         }
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::{ptr, slice};
 
 use super::block::Block;
-use super::buffer::{Buffer, Lender, size_of_elements};
+use super::buffer::{BlockOwner, Buffer, size_of_elements};
 use super::slice::{OnHost, Slice};
 use crate::driver::{self, DriverError};
 use crate::error::{Error, Operation, Result};
 use crate::plain::Plain;
 use crate::recorder::background::CLEANER;
-use crate::recorder::{Tracked, host, stalls};
+use crate::recorder::{Allocation, host, stalls};
 use crate::stream::Device;
 
 /// Elements in pinned host memory, for [`Stream::upload_pinned`](crate::Stream::upload_pinned) and
@@ -62,7 +62,7 @@ impl Device {
         }
         match self.0.call(&OPERATION, || driver::allocate_pinned(size)) {
             Ok(address) => Ok(Buffer::new(
-                Block::new(Tracked::new(self.0, true).into(), address, size),
+                Block::new(Allocation::new(self.0, true).into(), address, size),
                 len,
                 Some(Arc::new(Cleaner)),
             )),
@@ -76,12 +76,12 @@ impl Device {
 
 struct Cleaner;
 
-impl Lender for Cleaner {
+impl BlockOwner for Cleaner {
     /// Always on the cleaner's thread, since the driver waits for the whole device to free this.
     fn take_back(&self, block: Arc<Block>) {
         const OPERATION: Operation = Operation::new("freeing pinned memory");
         CLEANER.add(move || {
-            match host::poll_all(&block.tracked.unfinished(), &OPERATION) {
+            match host::poll_all(&block.allocation.unfinished(), &OPERATION) {
                 Ok(true) => {}
                 Ok(false) => return false,
                 // It cannot be shown to be over, so the memory is leaked.
@@ -89,7 +89,7 @@ impl Lender for Cleaner {
             }
             // SAFETY: every use is complete, and the buffer is gone.
             let free = || unsafe { driver::free_pinned(block.address) };
-            stalls::if_none(&OPERATION, || block.tracked.device.tear_down(free))
+            stalls::if_none(&OPERATION, || block.allocation.device.tear_down(free))
         });
     }
 }
@@ -101,7 +101,7 @@ impl<T> Slice<T, OnHost> {
     ///
     /// If the device that was to write them has faulted.
     pub fn host(&self) -> Result<&[T]> {
-        host::settle(
+        host::wait_for_access(
             &self.reading("self"),
             &Operation::new("reading pinned memory"),
         )?;
@@ -115,7 +115,7 @@ impl<T> Slice<T, OnHost> {
     ///
     /// If a device that was to use them has faulted.
     pub fn host_mut(&mut self) -> Result<&mut [T]> {
-        host::settle(
+        host::wait_for_access(
             &self.writing("self"),
             &Operation::new("writing pinned memory"),
         )?;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::block::Block;
-use super::buffer::Lender;
+use super::buffer::BlockOwner;
 use super::cache::Cache;
 use super::spare_pools;
 use crate::driver::{self, PoolAttribute};
@@ -134,7 +134,7 @@ impl MemoryPool {
     /// Sets [`budget`](Self::budget). Live buffers stay, even if they exceed it.
     pub fn set_budget(&self, bytes: Option<usize>) {
         lock(&self.0.cache).budget = bytes;
-        self.0.shed();
+        self.0.evict();
     }
 
     /// The most bytes that it keeps for reuse. It starts at 256 MiB.
@@ -145,7 +145,7 @@ impl MemoryPool {
     /// Sets [`cache_limit`](Self::cache_limit). With 0, every drop goes to the driver.
     pub fn set_cache_limit(&self, bytes: usize) {
         lock(&self.0.cache).limit = bytes;
-        self.0.shed();
+        self.0.evict();
     }
 
     /// Empties the cache, and has the driver release unused memory until about `keep` bytes are
@@ -201,7 +201,7 @@ impl Pool {
     }
 
     /// Frees what the cache has no room for.
-    pub fn shed(&self) {
+    pub fn evict(&self) {
         let surplus = || lock(&self.cache).take_surplus();
         std::iter::from_fn(surplus).for_each(Block::free);
     }
@@ -212,7 +212,7 @@ impl Pool {
         for block in blocks {
             // The driver can release a block at once only if we know that its uses are over.
             block
-                .tracked
+                .allocation
                 .unfinished()
                 .stamps()
                 .iter()
@@ -225,7 +225,7 @@ impl Pool {
     }
 }
 
-impl Lender for Pool {
+impl BlockOwner for Pool {
     fn take_back(&self, block: Arc<Block>) {
         let mut cache = lock(&self.cache);
         cache.used -= block.size;
@@ -239,7 +239,7 @@ impl Lender for Pool {
         drop(cache);
         if let Some(block) = surplus {
             block.free();
-            self.shed();
+            self.evict();
         }
     }
 }

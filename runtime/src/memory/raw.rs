@@ -101,7 +101,7 @@ impl RawSlice {
                 available: block.size - offset,
             });
         }
-        let span = block.tracked.span(block.size).part(offset, size);
+        let span = block.allocation.span(block.size).part(offset, size);
         Ok(Some((block, span)))
     }
 }

@@ -26,7 +26,7 @@ impl Stream {
         let target = to.place();
         // SAFETY: the lengths are equal.
         unsafe {
-            self.feed(&UPLOAD, from, to, |source| {
+            self.copy_from_host(&UPLOAD, from, to, |source| {
                 Transfer::bytes(source, target, size_of_val(from))
             })
         }
@@ -120,8 +120,11 @@ impl Stream {
             .0
             .check_health(&COPY)
             .and_then(|()| target.0.check_health(&COPY))?;
-        // A seat would pass for proof that the memory is on the stream's device.
-        let spans = [from.region.span.unseated(), to.region.span.unseated()];
+        // A fast slot would pass for proof that the memory is on the stream's device.
+        let spans = [
+            from.region.span.without_fast_slot(),
+            to.region.span.without_fast_slot(),
+        ];
         let accesses = [
             Access {
                 argument: "from",
@@ -165,7 +168,7 @@ impl Stream {
             from.size(),
         );
         // SAFETY: `to` has room.
-        unsafe { self.fetch(&DOWNLOAD, &[from.reading("from")], copy) }
+        unsafe { self.copy_to_host(&DOWNLOAD, &[from.reading("from")], copy) }
     }
 
     pub(crate) fn copy_slice<T, A, B>(
@@ -215,7 +218,7 @@ impl Stream {
     /// # Safety
     ///
     /// As for [`transfer`](Self::transfer), where it may also write memory that the caller has borrowed.
-    pub(super) unsafe fn fetch(
+    pub(super) unsafe fn copy_to_host(
         &self,
         operation: &Operation,
         accesses: &[Access<'_>],
@@ -235,7 +238,7 @@ impl Stream {
     /// # Safety
     ///
     /// The copy reads only as many bytes as `host` has from there, and writes only within `to`.
-    pub(super) unsafe fn feed<T: Plain>(
+    pub(super) unsafe fn copy_from_host<T: Plain>(
         &self,
         operation: &Operation,
         host: &[T],

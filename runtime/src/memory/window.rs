@@ -294,7 +294,7 @@ impl Stream {
         // SAFETY: each window's rows lie within its view, and the borrows rule out overlap.
         unsafe {
             if source.on_host && target.on_host {
-                self.fetch(&OPERATION, &accesses, copy)
+                self.copy_to_host(&OPERATION, &accesses, copy)
             } else {
                 self.transfer(&OPERATION, &accesses, copy)
             }
@@ -331,7 +331,7 @@ impl Stream {
             )
         };
         // SAFETY: both sides hold the rectangle.
-        unsafe { self.feed(&Operation::new("upload_2d"), from, &mut to.view, copy) }
+        unsafe { self.copy_from_host(&Operation::new("upload_2d"), from, &mut to.view, copy) }
     }
 
     /// Waits for a window, and copies it to rows on the host that are `pitch` elements apart.
@@ -354,7 +354,7 @@ impl Stream {
         );
         // SAFETY: both sides hold the rectangle.
         unsafe {
-            self.fetch(
+            self.copy_to_host(
                 &Operation::new("download_2d"),
                 &[from.view.reading("from")],
                 layout.copy::<T>(source, target),

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Stamp;
 
-/// The latest of some set of operations on each lane, in no particular order.
+/// The latest of some set of operations on each stream, in no particular order.
 #[derive(Clone, Debug, Default)]
 pub struct Clock(SmallVec<[Stamp; 4]>);
 
@@ -18,12 +18,12 @@ impl Clock {
     pub fn covers(&self, stamp: Stamp) -> bool {
         self.0
             .iter()
-            .any(|known| known.lane == stamp.lane && known.tick >= stamp.tick)
+            .any(|known| known.stream == stamp.stream && known.tick >= stamp.tick)
     }
 
     #[inline(always)]
     pub fn insert(&mut self, stamp: Stamp) {
-        match self.0.iter_mut().find(|known| known.lane == stamp.lane) {
+        match self.0.iter_mut().find(|known| known.stream == stamp.stream) {
             Some(known) => known.tick = known.tick.max(stamp.tick),
             None => self.0.push(stamp),
         }

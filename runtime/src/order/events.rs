@@ -1,14 +1,14 @@
-//! A lane's stock of events.
+//! A stream's stock of events.
 
-use super::{LaneId, Stamp, Timelines};
+use super::{EventLogs, Stamp, StreamIndex};
 use crate::sync::{AtomicU32, Ordering};
 
-/// How many events a lane gathers before it asks which are idle. One query costs up to a third of
+/// How many events a stream gathers before it asks which are idle. One query costs up to a third of
 /// a launch and frees most of them; a larger stock falls out of the processor's caches.
 const RESERVE: usize = 64;
 
-/// What one lane's cursor needs done on its stream. Only the backend knows what an event's number means.
-pub trait Backend: Timelines {
+/// What one stream's stream tracker needs done on its stream. Only the backend knows what an event's number means.
+pub trait Backend: EventLogs {
     type Error;
 
     fn create(&self) -> Result<usize, Self::Error>;
@@ -20,24 +20,24 @@ pub trait Backend: Timelines {
     #[inline(always)]
     fn waited_for(&self, _need: Stamp) {}
 
-    /// Returns once another lane's operation has an event or is complete, closing that lane's
-    /// cursor if need be. The caller has no operation of its own that lacks one and is needed.
-    fn demand(&self, stamp: Stamp) -> Result<(), Self::Error>;
+    /// Returns once another stream's operation has an event or is complete, closing that stream's
+    /// stream tracker if need be. The caller has no operation of its own that lacks one and is needed.
+    fn request_flush(&self, stamp: Stamp) -> Result<(), Self::Error>;
 }
 
-/// An event. It lives as long as its lane, which is for ever.
+/// An event. It lives as long as its stream, which is for ever.
 #[derive(Clone, Copy)]
-pub struct Token(&'static Event);
+pub struct PooledEvent(&'static Event);
 
 struct Event {
     handle: usize,
-    loans: AtomicU32,
+    guards: AtomicU32,
 }
 
 /// Keeps an event from being recorded again, even once its operation is complete.
-pub struct Loan(Token);
+pub struct EventGuard(PooledEvent);
 
-impl Token {
+impl PooledEvent {
     #[inline]
     pub fn handle(self) -> usize {
         self.0.handle
@@ -45,28 +45,28 @@ impl Token {
 
     /// Called under the timeline's lock, so that no loan can start once the event is retired.
     #[inline]
-    pub fn lend(self) -> Loan {
-        self.0.loans.fetch_add(1, Ordering::Relaxed);
-        Loan(self)
+    pub fn guard_event(self) -> EventGuard {
+        self.0.guards.fetch_add(1, Ordering::Relaxed);
+        EventGuard(self)
     }
 }
 
-impl Loan {
+impl EventGuard {
     #[inline]
     pub fn handle(&self) -> usize {
         self.0.handle()
     }
 }
 
-impl Drop for Loan {
+impl Drop for EventGuard {
     #[inline]
     fn drop(&mut self) {
-        self.0.0.loans.fetch_sub(1, Ordering::Release);
+        self.0.0.guards.fetch_sub(1, Ordering::Release);
     }
 }
 
 pub struct Events {
-    pub idle: Vec<Token>,
+    pub idle: Vec<PooledEvent>,
     /// How many must be in use before the next query.
     poll_at: usize,
 }
@@ -81,25 +81,33 @@ impl Events {
 
     /// An idle event: a completed one if there is any, else a new one.
     #[inline]
-    pub fn take<B: Backend>(&mut self, lane: LaneId, backend: &B) -> Result<Token, B::Error> {
+    pub fn take<B: Backend>(
+        &mut self,
+        stream: StreamIndex,
+        backend: &B,
+    ) -> Result<PooledEvent, B::Error> {
         self.take_idle()
-            .map_or_else(|| self.restock(lane, backend), Ok)
+            .map_or_else(|| self.restock(stream, backend), Ok)
     }
 
     #[inline]
-    fn take_idle(&mut self) -> Option<Token> {
+    fn take_idle(&mut self) -> Option<PooledEvent> {
         let free = self
             .idle
             .iter()
-            .rposition(|event| event.0.loans.load(Ordering::Acquire) == 0)?;
+            .rposition(|event| event.0.guards.load(Ordering::Acquire) == 0)?;
         Some(self.idle.swap_remove(free))
     }
 
     #[cold]
-    fn restock<B: Backend>(&mut self, lane: LaneId, backend: &B) -> Result<Token, B::Error> {
-        let busy = backend.get(lane).retire(&mut self.idle);
+    fn restock<B: Backend>(
+        &mut self,
+        stream: StreamIndex,
+        backend: &B,
+    ) -> Result<PooledEvent, B::Error> {
+        let busy = backend.get(stream).retire(&mut self.idle);
         if self.idle.is_empty() && busy >= self.poll_at {
-            self.poll(lane, backend)?;
+            self.poll(stream, backend)?;
             self.poll_at = if self.idle.is_empty() {
                 busy + busy / 4
             } else {
@@ -108,9 +116,9 @@ impl Events {
         }
         match self.take_idle() {
             Some(event) => Ok(event),
-            None => Ok(Token(Box::leak(Box::new(Event {
+            None => Ok(PooledEvent(Box::leak(Box::new(Event {
                 handle: backend.create()?,
-                loans: AtomicU32::new(0),
+                guards: AtomicU32::new(0),
             })))),
         }
     }
@@ -118,19 +126,19 @@ impl Events {
     /// Takes back the older three quarters of the events in use if they are done, or else the
     /// oldest quarter. So the stock grows only while most of it is truly in flight.
     #[cold]
-    pub fn poll<B: Backend>(&mut self, lane: LaneId, backend: &B) -> Result<(), B::Error> {
-        let timeline = backend.get(lane);
-        let busy = timeline.retire(&mut self.idle);
+    pub fn poll<B: Backend>(&mut self, stream: StreamIndex, backend: &B) -> Result<(), B::Error> {
+        let event_log = backend.get(stream);
+        let busy = event_log.retire(&mut self.idle);
         for tick in [busy * 3 / 4, busy / 4]
             .into_iter()
-            .filter_map(|index| timeline.nth(index))
+            .filter_map(|index| event_log.nth(index))
         {
             if backend
-                .observe(Stamp { lane, tick }, |event| backend.is_done(event))
+                .observe(Stamp { stream, tick }, |event| backend.is_done(event))
                 .transpose()?
                 == Some(true)
             {
-                timeline.retire(&mut self.idle);
+                event_log.retire(&mut self.idle);
                 break;
             }
         }

@@ -1,7 +1,7 @@
 //! Who last used each byte range of an allocation.
 
 use super::clock::Clock;
-use super::{Bytes, Mode, Stamp, Timelines};
+use super::{Bytes, EventLogs, Mode, Stamp};
 
 /// A history with fewer segments than this is not worth compacting.
 const SMALL: usize = 32;
@@ -59,13 +59,15 @@ impl History {
     }
 
     /// Forgets completed operations and joins equal neighbours, each time the history has doubled.
-    pub fn compact(&mut self, timelines: &impl Timelines) {
+    pub fn compact(&mut self, event_logs: &impl EventLogs) {
         if self.segments.len() < SMALL.max(2 * self.compacted) {
             return;
         }
         for segment in &mut self.segments {
-            segment.write.take_if(|stamp| timelines.is_complete(*stamp));
-            segment.reads.retain(|stamp| !timelines.is_complete(stamp));
+            segment
+                .write
+                .take_if(|stamp| event_logs.is_complete(*stamp));
+            segment.reads.retain(|stamp| !event_logs.is_complete(stamp));
         }
         self.segments
             .dedup_by(|next, kept| next.write == kept.write && next.reads == kept.reads);

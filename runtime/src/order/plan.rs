@@ -1,7 +1,7 @@
 //! The edges of a graph, from what its nodes read and write.
 //!
 //! Nodes are laid end to end in *chains*, each of which is a path in the graph. A chain then plays
-//! the part of a lane, and a node's number plus one that of its tick. So the same histories say
+//! the part of a stream, and a node's number plus one that of its tick. So the same histories say
 //! what a node must follow, and the same clocks leave out each edge that others imply.
 
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use smallvec::SmallVec;
 
 use super::history::History;
-use super::{Bytes, Clock, LaneId, Mode, Stamp};
+use super::{Bytes, Clock, Mode, Stamp, StreamIndex};
 
 /// No GPU has more queues than this. The bound also keeps edges and planning time linear.
 const MOST_CHAINS: usize = 32;
@@ -138,23 +138,24 @@ impl Plan {
     }
 
     /// The chain that ended last among those whose ends are in `past`.
-    fn free_chain(&self, past: &Clock) -> Option<LaneId> {
+    fn free_chain(&self, past: &Clock) -> Option<StreamIndex> {
         let ends = past
             .stamps()
             .iter()
-            .filter(|stamp| self.nodes[self.tails[stamp.lane as usize]].stamp == **stamp);
-        ends.max_by_key(|stamp| stamp.tick).map(|stamp| stamp.lane)
+            .filter(|stamp| self.nodes[self.tails[stamp.stream as usize]].stamp == **stamp);
+        ends.max_by_key(|stamp| stamp.tick)
+            .map(|stamp| stamp.stream)
     }
 
     fn place(&mut self, touches: &[Touch], edges: SmallVec<[Edge; 2]>, mut past: Clock) {
         let index = self.nodes.len();
-        let lane = self.free_chain(&past).unwrap_or_else(|| {
+        let stream = self.free_chain(&past).unwrap_or_else(|| {
             self.tails.push(index);
-            self.tails.len() as LaneId - 1
+            self.tails.len() as StreamIndex - 1
         });
-        self.tails[lane as usize] = index;
+        self.tails[stream as usize] = index;
         let stamp = Stamp {
-            lane,
+            stream,
             tick: index as u64 + 1,
         };
         past.insert(stamp);

@@ -8,16 +8,19 @@ use std::ops::Range;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use super::{Backend, Bytes, Cursor, LaneId, Ledger, Mode, Stamp, Timeline, Timelines, Use};
+use super::{
+    AccessTracker, Backend, Bytes, EventLog, EventLogs, Mode, Stamp, StreamIndex, StreamTracker,
+    Use,
+};
 
 type Access = (usize, Range<usize>, Mode);
 
 /// The core, with pretend streams and events. Operations are numbered in the order they are submitted.
 struct Machine {
-    timelines: Vec<Timeline>,
-    cursors: Vec<RefCell<Cursor>>,
-    ledgers: Vec<(Ledger, usize)>,
-    /// The last operation on each lane.
+    event_logs: Vec<EventLog>,
+    stream_trackers: Vec<RefCell<StreamTracker>>,
+    trackers: Vec<(AccessTracker, usize)>,
+    /// The last operation on each stream.
     last: Vec<usize>,
     /// The operation that each event was last recorded after.
     events: RefCell<Vec<usize>>,
@@ -26,16 +29,16 @@ struct Machine {
     submitted: usize,
 }
 
-/// One lane of the machine, and how its queries of events are answered.
-struct Port<'a>(&'a Machine, usize, &'a dyn Fn(usize) -> bool);
+/// One stream of the machine, and how its queries of events are answered.
+struct StreamBackend<'a>(&'a Machine, usize, &'a dyn Fn(usize) -> bool);
 
-impl Timelines for Port<'_> {
-    fn get(&self, lane: LaneId) -> &Timeline {
-        &self.0.timelines[lane as usize]
+impl EventLogs for StreamBackend<'_> {
+    fn get(&self, stream: StreamIndex) -> &EventLog {
+        &self.0.event_logs[stream as usize]
     }
 }
 
-impl Backend for Port<'_> {
+impl Backend for StreamBackend<'_> {
     type Error = Infallible;
 
     fn create(&self) -> Result<usize, Infallible> {
@@ -62,27 +65,27 @@ impl Backend for Port<'_> {
         Ok(())
     }
 
-    fn demand(&self, stamp: Stamp) -> Result<(), Infallible> {
-        let lane = stamp.lane as usize;
-        self.0.cursors[lane]
+    fn request_flush(&self, stamp: Stamp) -> Result<(), Infallible> {
+        let stream = stamp.stream as usize;
+        self.0.stream_trackers[stream]
             .borrow_mut()
-            .close(&Port(self.0, lane, self.2))
+            .flush(&StreamBackend(self.0, stream, self.2))
     }
 }
 
 impl Machine {
-    fn new(lanes: usize, sizes: &[usize]) -> Self {
+    fn new(streams: usize, sizes: &[usize]) -> Self {
         Self {
-            timelines: (0..lanes).map(|_| Timeline::default()).collect(),
-            cursors: (0..lanes as LaneId)
-                .map(Cursor::new)
+            event_logs: (0..streams).map(|_| EventLog::default()).collect(),
+            stream_trackers: (0..streams as StreamIndex)
+                .map(StreamTracker::new)
                 .map(RefCell::new)
                 .collect(),
-            ledgers: sizes
+            trackers: sizes
                 .iter()
-                .map(|&size| (Ledger::default(), size))
+                .map(|&size| (AccessTracker::default(), size))
                 .collect(),
-            last: vec![usize::MAX; lanes],
+            last: vec![usize::MAX; streams],
             events: RefCell::default(),
             records: Cell::new(0),
             waits: RefCell::default(),
@@ -93,7 +96,7 @@ impl Machine {
     /// Returns the operations waited for.
     fn submit(
         &mut self,
-        lane: usize,
+        stream: usize,
         accesses: &[Access],
         alone: bool,
         is_done: &dyn Fn(usize) -> bool,
@@ -101,29 +104,31 @@ impl Machine {
         let bytes = |(buffer, range, _): &Access| Bytes {
             start: range.start,
             end: range.end,
-            whole: !range.is_empty() && range.len() == self.ledgers[*buffer].1,
+            whole: !range.is_empty() && range.len() == self.trackers[*buffer].1,
         };
         let bytes: Vec<Bytes> = accesses.iter().map(bytes).collect();
         let uses = accesses
             .iter()
             .zip(&bytes)
             .map(|(&(buffer, _, mode), bytes)| Use {
-                ledger: &self.ledgers[buffer].0,
+                tracker: &self.trackers[buffer].0,
                 bytes,
                 mode,
             });
-        let Ok(()) = self.cursors[lane]
-            .borrow_mut()
-            .begin(&Port(self, lane, is_done), uses, alone);
-        self.last[lane] = self.submitted;
+        let Ok(()) = self.stream_trackers[stream].borrow_mut().begin(
+            &StreamBackend(self, stream, is_done),
+            uses,
+            alone,
+        );
+        self.last[stream] = self.submitted;
         self.submitted += 1;
         let mut waits = self.waits.take();
         waits.sort_unstable();
         waits
     }
 
-    fn synchronize(&self, lane: usize) {
-        Port(self, lane, &NEVER).complete(&self.cursors[lane].borrow().past());
+    fn synchronize(&self, stream: usize) {
+        StreamBackend(self, stream, &NEVER).complete(&self.stream_trackers[stream].borrow().past());
     }
 }
 
@@ -133,7 +138,7 @@ const NEVER: fn(usize) -> bool = |_| false;
 #[derive(Default)]
 struct Model {
     operations: Vec<(Vec<Access>, BTreeSet<usize>)>,
-    last_on_lane: HashMap<usize, usize>,
+    last_on_stream: HashMap<usize, usize>,
     complete: BTreeSet<usize>,
 }
 
@@ -156,17 +161,17 @@ impl Model {
         self.complete.extend(done);
     }
 
-    fn past_of(&self, lane: usize) -> BTreeSet<usize> {
-        self.last_on_lane
-            .get(&lane)
+    fn past_of(&self, stream: usize) -> BTreeSet<usize> {
+        self.last_on_stream
+            .get(&stream)
             .into_iter()
             .flat_map(|&last| self.with_past(last))
             .collect()
     }
 
     /// The one smallest set of waits that puts an operation after all it conflicts with.
-    fn waits(&self, lane: usize, accesses: &[Access]) -> Vec<usize> {
-        let (mut past, mut waits) = (self.past_of(lane), Vec::new());
+    fn waits(&self, stream: usize, accesses: &[Access]) -> Vec<usize> {
+        let (mut past, mut waits) = (self.past_of(stream), Vec::new());
         for (earlier, (theirs, _)) in self.operations.iter().enumerate().rev() {
             let conflicts = theirs
                 .iter()
@@ -179,10 +184,10 @@ impl Model {
         waits
     }
 
-    fn submit(&mut self, lane: usize, accesses: &[Access], waits: &[usize]) {
-        let mut past = self.past_of(lane);
+    fn submit(&mut self, stream: usize, accesses: &[Access], waits: &[usize]) {
+        let mut past = self.past_of(stream);
         past.extend(waits.iter().flat_map(|&wait| self.with_past(wait)));
-        self.last_on_lane.insert(lane, self.operations.len());
+        self.last_on_stream.insert(stream, self.operations.len());
         self.operations.push((accesses.to_vec(), past));
     }
 }
@@ -226,7 +231,7 @@ fn random_programs_get_no_missing_and_no_surplus_wait() {
     for seed in 0..400 {
         let random = &mut SmallRng::seed_from_u64(seed);
         let long = seed < 12;
-        let lanes = random.random_range(if long { 2..=3 } else { 1..=8 });
+        let streams = random.random_range(if long { 2..=3 } else { 1..=8 });
         let sizes: Vec<usize> = (0..random.random_range(1..=5))
             .map(|_| random.random_range(0..200))
             .collect();
@@ -236,40 +241,43 @@ fn random_programs_get_no_missing_and_no_surplus_wait() {
         );
         let synchronizes = [0.0, 0.02, 0.2][seed as usize % 3];
 
-        let (mut machine, model) = (Machine::new(lanes, &sizes), RefCell::new(Model::default()));
-        let (mut lane, mut accesses) = (0, Vec::new());
+        let (mut machine, model) = (
+            Machine::new(streams, &sizes),
+            RefCell::new(Model::default()),
+        );
+        let (mut stream, mut accesses) = (0, Vec::new());
         for step in 0..if long { 900 } else { 120 } {
             // Repeats matter, since an operation that replaces the one before spares its event.
             if random.random_bool(0.7) {
-                lane = random.random_range(0..lanes);
+                stream = random.random_range(0..streams);
             }
             if random.random_bool(0.8) {
                 accesses = random_accesses(random, &sizes, whole, writes);
             }
             let (done, finished) = (random.random(), RefCell::new(Vec::new()));
-            let waits = machine.submit(lane, &accesses, false, &|queried| {
+            let waits = machine.submit(stream, &accesses, false, &|queried| {
                 queries_seen.set(queries_seen.get() + 1);
                 finished.borrow_mut().extend(Some(queried).filter(|_| done));
                 done
             });
             // A query in the midst of planning may or may not come in time to spare a wait.
-            let most = model.borrow().waits(lane, &accesses);
+            let most = model.borrow().waits(stream, &accesses);
             finished
                 .take()
                 .into_iter()
                 .for_each(|operation| model.borrow_mut().finish(operation));
-            let least = model.borrow().waits(lane, &accesses);
+            let least = model.borrow().waits(stream, &accesses);
             assert!(
                 least.iter().all(|wait| waits.contains(wait))
                     && waits.iter().all(|wait| most.contains(wait)),
-                "seed {seed}, step {step}: lane {lane} with {accesses:?} waited for {waits:?}, not {least:?}"
+                "seed {seed}, step {step}: stream {stream} with {accesses:?} waited for {waits:?}, not {least:?}"
             );
             assert!(waits.windows(2).all(|pair| pair[0] != pair[1]));
-            model.borrow_mut().submit(lane, &accesses, &waits);
+            model.borrow_mut().submit(stream, &accesses, &waits);
             waits_seen += waits.len();
 
             if random.random_bool(synchronizes) {
-                machine.synchronize(lane);
+                machine.synchronize(stream);
                 model.borrow_mut().finish(step);
             }
         }
@@ -327,7 +335,9 @@ fn an_event_in_use_is_not_recorded_again() {
             }
         };
         two_operations(&mut machine);
-        let _loan = machine.timelines[0].lend(1, drop).filter(|_| pinned);
+        let _guard = machine.event_logs[0]
+            .guard_event(1, drop)
+            .filter(|_| pinned);
         machine.synchronize(0);
         two_operations(&mut machine);
         assert_eq!(
@@ -339,17 +349,17 @@ fn an_event_in_use_is_not_recorded_again() {
 
 #[test]
 fn bookkeeping_stays_level_over_many_disjoint_views() {
-    for (lanes, alone) in [(1, true), (3, false)] {
-        let mut machine = Machine::new(lanes, &[usize::MAX]);
+    for (streams, alone) in [(1, true), (3, false)] {
+        let mut machine = Machine::new(streams, &[usize::MAX]);
         for step in 0..200_000 {
             machine.submit(
-                step % lanes,
+                step % streams,
                 &[(0, 2 * step..2 * step + 1, Mode::Write)],
                 alone,
                 &|_| true,
             );
             assert!(
-                machine.ledgers[0].0.segments() < 4000 && machine.events.borrow().len() < 500,
+                machine.trackers[0].0.segments() < 4000 && machine.events.borrow().len() < 500,
                 "step {step}"
             );
         }

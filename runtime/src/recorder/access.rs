@@ -3,24 +3,24 @@
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::lane::Lanes;
-use super::{DeviceState, Gate};
+use super::slot::StreamSlots;
+use super::{DeviceState, VariableLock};
 use crate::order::plan::Touch;
-use crate::order::{Bytes, Clock, Ledger, Mode, Use};
+use crate::order::{AccessTracker, Bytes, Clock, Mode, Use};
 
 /// An allocation.
-pub struct Tracked {
+pub struct Allocation {
     pub device: &'static DeviceState,
     /// Whether it is pinned host memory, which a stream of any device may use.
     pub on_host: bool,
-    pub ledger: Ledger,
+    pub tracker: AccessTracker,
     /// Which buffer has it, among all that have had any allocation.
     pub generation: AtomicU64,
     /// For a module's variable, what takes the place of a borrow.
-    pub gate: Option<&'static Gate>,
+    pub variable_lock: Option<&'static VariableLock>,
 }
 
-impl Tracked {
+impl Allocation {
     pub fn new(device: &'static DeviceState, on_host: bool) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         // A large odd multiplier spreads the allocations' runs of generations far apart.
@@ -30,9 +30,9 @@ impl Tracked {
         Self {
             device,
             on_host,
-            ledger: Ledger::default(),
+            tracker: AccessTracker::default(),
             generation: AtomicU64::new(first),
-            gate: None,
+            variable_lock: None,
         }
     }
 
@@ -55,37 +55,39 @@ impl Tracked {
         }
     }
 
-    /// The last use on each lane that is not known to be complete.
+    /// The last use on each stream that is not known to be complete.
     #[inline]
     pub fn unfinished(&self) -> Clock {
-        self.ledger.unfinished(&Lanes)
+        self.tracker.unfinished(&StreamSlots)
     }
 }
 
 /// Some bytes of an allocation. Whoever holds one keeps the allocation alive.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Span {
-    memory: NonNull<Tracked>,
+    memory: NonNull<Allocation>,
     pub bytes: Bytes,
 }
 
-// SAFETY: a span is a shared reference to `Tracked`, which is `Sync`, and some numbers.
+// SAFETY: a span is a shared reference to `Allocation`, which is `Sync`, and some numbers.
 unsafe impl Send for Span {}
 // SAFETY: as above.
 unsafe impl Sync for Span {}
 
 impl Span {
     #[inline]
-    pub fn memory(&self) -> &Tracked {
+    pub fn memory(&self) -> &Allocation {
         // SAFETY: the holder keeps it alive.
         unsafe { self.memory.as_ref() }
     }
 
     /// Its memory, if that is a module's variable.
     #[inline]
-    pub fn variable(&self) -> Option<&'static Tracked> {
-        // SAFETY: only variables have gates, and they are never freed.
-        self.memory().gate.map(|_| unsafe { self.memory.as_ref() })
+    pub fn variable(&self) -> Option<&'static Allocation> {
+        // SAFETY: only variables have variable locks, and they are never freed.
+        self.memory()
+            .variable_lock
+            .map(|_| unsafe { self.memory.as_ref() })
     }
 
     #[inline]
@@ -112,8 +114,8 @@ impl Span {
         Self { bytes, ..self }
     }
 
-    /// The same bytes, for a use that must get no seat.
-    pub fn unseated(self) -> Self {
+    /// The same bytes, for a use that must get no fast slot.
+    pub fn without_fast_slot(self) -> Self {
         Self {
             bytes: Bytes {
                 whole: false,
@@ -149,7 +151,7 @@ impl<'a> Access<'a> {
     pub(super) fn as_use(&self) -> Option<Use<'a>> {
         let span = self.span?;
         Some(Use {
-            ledger: &span.memory().ledger,
+            tracker: &span.memory().tracker,
             bytes: &span.bytes,
             mode: self.mode,
         })

@@ -4,7 +4,7 @@ use std::env;
 use std::panic::Location;
 use std::sync::{LazyLock, Mutex};
 
-use super::Queue;
+use super::StreamRef;
 use crate::error::{Error, Operation, Result};
 use crate::sync::lock;
 
@@ -18,7 +18,7 @@ pub fn is_on() -> bool {
 /// Calls `launch`. With the switch on, no other launch is under way meanwhile, and it is over on return.
 #[track_caller]
 pub fn watch<R>(
-    queue: &Queue,
+    queue: &StreamRef,
     operation: &Operation,
     launch: impl FnOnce() -> Result<R>,
 ) -> Result<R> {

@@ -1,6 +1,6 @@
 //! Diverts a thread's operations from their streams to a graph.
 //!
-//! Nothing is queued and no ledger changes, since captured work has not run. The driver knows of no
+//! Nothing is queued and no access tracker changes, since captured work has not run. The driver knows of no
 //! capture either, so frees, queries and first launches go on as usual.
 
 use std::cell::Cell;
@@ -11,10 +11,10 @@ use std::sync::Arc;
 
 use super::callback::Recurring;
 use super::thread::{self, Place};
-use super::{Access, Queue, check_memory};
+use super::{Access, StreamRef, check_memory};
 use crate::driver::{self, CaptureMode, Function, Geometry, Transfer};
 use crate::error::{Error, Operation, Result, fail};
-use crate::order::LaneId;
+use crate::order::StreamIndex;
 use crate::sync::lock;
 
 /// What a node does.
@@ -41,7 +41,7 @@ pub struct KernelWork<'a> {
 
 /// An operation that has passed its checks.
 pub struct Step<'a, 'w> {
-    pub queue: &'a Queue,
+    pub queue: &'a StreamRef,
     pub operation: &'a Operation,
     pub accesses: &'a [Access<'a>],
     /// Borrowed, because copying it would take a fifth of a node's update.
@@ -49,8 +49,8 @@ pub struct Step<'a, 'w> {
 }
 
 impl Step<'_, '_> {
-    pub fn lane(&self) -> LaneId {
-        self.queue.lane()
+    pub fn index(&self) -> StreamIndex {
+        self.queue.index()
     }
 }
 
@@ -134,7 +134,7 @@ fn with_sink<R>(operation: &Operation, code: impl FnOnce(&mut dyn Sink) -> Resul
 /// Doing `work` is sound whenever the memory of `accesses` is valid and free of conflicting uses.
 #[inline]
 pub unsafe fn add<'a>(
-    queue: &'a Queue,
+    queue: &'a StreamRef,
     operation: &'a Operation,
     accesses: &'a [Access<'a>],
     work: &mut Work<'_>,
@@ -156,7 +156,7 @@ pub unsafe fn add<'a>(
 /// A library may hold the handle of an open stream, so that one is captured itself. Any other,
 /// and the legacy stream, which cannot be, has a stand-in.
 pub fn add_foreign<R>(
-    queue: &Queue,
+    queue: &StreamRef,
     operation: &Operation,
     accesses: &[Access<'_>],
     enqueue: impl FnOnce(driver::Stream) -> R,
@@ -189,8 +189,8 @@ pub fn add_foreign<R>(
     }
     let (result, graph) = device.call(operation, || {
         // No other thread may record an event there meanwhile, or need one.
-        let mut state = (!is_stand_in).then(|| lock(&queue.lane.state));
-        state.iter_mut().try_for_each(|state| state.close())?;
+        let mut state = (!is_stand_in).then(|| lock(&queue.slot.state));
+        state.iter_mut().try_for_each(|state| state.flush())?;
         let stream = if is_stand_in {
             driver::Stream::create(false, 0)?
         } else {

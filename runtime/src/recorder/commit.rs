@@ -2,18 +2,18 @@
 
 use std::ptr;
 
-use super::lane::{Lanes, State};
+use super::slot::{State, StreamSlots};
 use super::trace::{self, Traced};
-use super::{Access, DeviceState, Queue, Span, blame};
+use super::{Access, DeviceState, Span, StreamRef, blame};
 use crate::driver;
 use crate::error::{Operation, Result};
-use crate::order::{Stamp, Timelines};
+use crate::order::{EventLogs, Stamp};
 use crate::sync::{MutexGuard, lock};
 
 /// Checks that `accesses` may be made on `queue`. Nothing is queued or locked.
 #[inline]
 pub fn preflight<'a>(
-    queue: &'a Queue,
+    queue: &'a StreamRef,
     operation: &'a Operation,
     accesses: &'a [Access<'a>],
 ) -> Result<Preflight<'a>> {
@@ -49,7 +49,7 @@ pub fn check_memory(
 /// An operation that has passed its checks. It holds no lock and has queued nothing.
 #[must_use]
 pub struct Preflight<'a> {
-    queue: &'a Queue,
+    queue: &'a StreamRef,
     operation: &'a Operation,
     accesses: &'a [Access<'a>],
 }
@@ -93,7 +93,7 @@ impl<'a> Preflight<'a> {
             return self.commit_fenced(None, enqueue).map(|(result, _)| result);
         }
         self.queue.device.call(self.operation, || {
-            let mut state = lock(&self.queue.lane.state);
+            let mut state = lock(&self.queue.slot.state);
             let _traced = self.begin(&mut state, alone)?;
             enqueue(self.queue.stream)
         })
@@ -107,17 +107,17 @@ impl<'a> Preflight<'a> {
         kernel: &'static Operation,
         mut call: impl FnMut(driver::Stream) -> driver::Result<()>,
     ) -> Result<()> {
-        let Queue { device, lane, .. } = self.queue;
+        let StreamRef { device, slot, .. } = self.queue;
         if self.queue.is_fenced() {
-            let call = |stream| call(stream).inspect(|()| lane.launches.push(kernel));
+            let call = |stream| call(stream).inspect(|()| slot.launches.push(kernel));
             return blame::watch(self.queue, kernel, || self.commit(call));
         }
-        let mut state = lock(&lane.state);
+        let mut state = lock(&slot.state);
         let launched = self
             .begin(&mut state, self.queue.is_alone())
             .and_then(|_traced| {
-                lane.launches.push(kernel);
-                state.port.call(call)
+                slot.launches.push(kernel);
+                state.backend.call(call)
             });
         drop(state);
         launched.map_err(|cause| device.blame(self.operation, cause))
@@ -129,13 +129,13 @@ impl<'a> Preflight<'a> {
         enqueue: impl FnOnce(driver::Stream) -> driver::Result<()>,
     ) -> Result<()> {
         self.queue.device.call(self.operation, || {
-            let mut state = lock(&self.queue.lane.state);
+            let mut state = lock(&self.queue.slot.state);
             let queued = {
                 let _traced = self.begin(&mut state, false)?;
                 enqueue(self.queue.stream)
             };
             self.queue.drain()?;
-            Lanes.complete(&state.cursor.past());
+            StreamSlots.complete(&state.tracker.past());
             queued
         })
     }
@@ -156,35 +156,39 @@ impl<'a> Preflight<'a> {
 
         impl Drop for Fence<'_> {
             fn drop(&mut self) {
-                if let Err(cause) = self.0.close() {
-                    self.0.port.device.fail(cause);
+                if let Err(cause) = self.0.flush() {
+                    self.0.backend.device.fail(cause);
                 }
             }
         }
 
         self.queue.device.call(self.operation, || {
-            let mut state = lock(&self.queue.lane.state);
-            let State { cursor, port } = &mut *state;
-            cursor.close_and_reserve(port)?;
-            after.into_iter().for_each(|stamp| cursor.require(stamp));
+            let mut state = lock(&self.queue.slot.state);
+            let State { tracker, backend } = &mut *state;
+            tracker.flush_and_reserve(backend)?;
+            after.into_iter().for_each(|stamp| tracker.require(stamp));
             let traced = self.begin(&mut state, false)?;
             let fence = Fence(state);
             // It ends before the fence, so that the operation is timed within what others wait for.
             let _traced = traced;
-            Ok((enqueue(self.queue.stream)?, fence.0.cursor.latest()))
+            Ok((enqueue(self.queue.stream)?, fence.0.tracker.latest()))
         })
     }
 
     /// Queues the waits and records the accesses. Recording comes before the work so that nothing
     /// can come between the two.
     #[inline]
-    fn begin(&self, State { cursor, port }: &mut State, alone: bool) -> driver::Result<Traced> {
-        cursor.begin(port, self.accesses.iter().filter_map(Access::as_use), alone)?;
+    fn begin(&self, State { tracker, backend }: &mut State, alone: bool) -> driver::Result<Traced> {
+        tracker.begin(
+            backend,
+            self.accesses.iter().filter_map(Access::as_use),
+            alone,
+        )?;
         Ok(trace::begin(
             self.queue,
             self.operation,
             self.accesses,
-            cursor.latest(),
+            tracker.latest(),
         ))
     }
 }

@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, OnceLock};
 
 use super::fault::Fault;
-use super::queue::Queue;
-use super::release::Reaper;
+use super::free_queue::FreeQueue;
+use super::stream_ref::StreamRef;
 use super::thread;
 use crate::driver::{self, Context, DeviceAttribute, Gpu};
 use crate::error::{Error, Operation, Result};
@@ -40,9 +40,9 @@ pub struct DeviceState {
     pub(super) fault: OnceLock<Fault>,
     /// How many streams are alive.
     pub(super) streams: AtomicUsize,
-    /// Streams that have left their lanes, though their work may not be done. Oldest first.
-    pub(super) vacated: Mutex<VecDeque<Queue>>,
-    pub(super) reaper: Reaper,
+    /// Streams that have left their streams, though their work may not be done. Oldest first.
+    pub(super) vacated: Mutex<VecDeque<StreamRef>>,
+    pub(super) free_queue: FreeQueue,
 }
 
 impl DeviceState {
@@ -135,7 +135,7 @@ impl DeviceState {
             fault: OnceLock::new(),
             streams: AtomicUsize::new(0),
             vacated: Mutex::default(),
-            reaper: Reaper::new(context)?,
+            free_queue: FreeQueue::new(context)?,
         })
     }
 

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::DeviceState;
-use super::lane::Lane;
+use super::slot::StreamSlot;
 use crate::driver::DriverError;
 use crate::error::{Error, Operation, Result, fail};
 
-const PER_LANE: usize = 4;
+const PER_STREAM: usize = 4;
 const MOST_NAMED: usize = 16;
 
 pub(super) struct Fault {
@@ -18,10 +18,10 @@ pub(super) struct Fault {
     launches: Arc<[&'static str]>,
 }
 
-/// A lane's last few launches. They are written under its lock, and read without it.
+/// A stream's last few launches. They are written under its lock, and read without it.
 #[derive(Default)]
 pub(super) struct Launches {
-    ring: [AtomicPtr<Operation>; PER_LANE],
+    ring: [AtomicPtr<Operation>; PER_STREAM],
     count: AtomicUsize,
 }
 
@@ -29,7 +29,7 @@ impl Launches {
     #[inline]
     pub fn push(&self, launch: &'static Operation) {
         let count = self.count.load(Relaxed);
-        self.ring[count % PER_LANE].store(ptr::from_ref(launch).cast_mut(), Relaxed);
+        self.ring[count % PER_STREAM].store(ptr::from_ref(launch).cast_mut(), Relaxed);
         self.count.store(count + 1, Relaxed);
     }
 
@@ -42,10 +42,10 @@ impl Launches {
 
     fn newest_first(&self) -> impl Iterator<Item = &'static str> {
         let count = self.count.load(Relaxed);
-        (0..PER_LANE).rev().filter_map(move |age| {
+        (0..PER_STREAM).rev().filter_map(move |age| {
             // SAFETY: the pointer is null or came from a `&'static` to constant data.
             let launch: &'static Operation =
-                unsafe { self.ring[(count + age) % PER_LANE].load(Relaxed).as_ref() }?;
+                unsafe { self.ring[(count + age) % PER_STREAM].load(Relaxed).as_ref() }?;
             Some(launch.kernel().unwrap_or(launch.name()))
         })
     }
@@ -57,9 +57,9 @@ impl DeviceState {
     pub fn fail(&self, cause: DriverError) {
         self.fault.get_or_init(|| {
             let mut launches = Vec::new();
-            let lanes =
-                Lane::all().filter(|lane| ptr::eq(lane.device, self) && !lane.is_known_idle());
-            for kernel in lanes.flat_map(|lane| lane.launches.newest_first()) {
+            let slots = StreamSlot::all()
+                .filter(|slot| ptr::eq(slot.device, self) && !slot.is_known_idle());
+            for kernel in slots.flat_map(|slot| slot.launches.newest_first()) {
                 if launches.len() < MOST_NAMED && !launches.contains(&kernel) {
                     launches.push(kernel);
                 }

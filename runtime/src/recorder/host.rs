@@ -3,24 +3,24 @@
 use std::mem::ManuallyDrop;
 
 use super::background::CLEANER;
-use super::lane::{Lane, Lanes, State};
+use super::slot::{State, StreamSlot, StreamSlots};
 use super::{Access, thread};
 use crate::driver::{self, Event};
 use crate::error::{Operation, Result};
-use crate::order::{Clock, Stamp, Timelines};
+use crate::order::{Clock, EventLogs, Stamp};
 use crate::sync::try_lock;
 
 /// Whether the operation is complete. This never blocks.
 pub fn poll(stamp: Stamp, operation: &Operation) -> Result<bool> {
-    let lane = Lane::get(stamp.lane);
+    let slot = StreamSlot::get(stamp.stream);
     ask(stamp, operation, || {
-        if !lane.timeline.covers(stamp.tick) {
-            let Some(mut state) = try_lock(&lane.state) else {
+        if !slot.event_log.covers(stamp.tick) {
+            let Some(mut state) = try_lock(&slot.state) else {
                 return Ok(false);
             };
-            state.close()?;
+            state.flush()?;
         }
-        Lanes
+        StreamSlots
             .observe(stamp, |event| Event(event).is_done())
             .unwrap_or(Ok(true))
     })
@@ -28,11 +28,11 @@ pub fn poll(stamp: Stamp, operation: &Operation) -> Result<bool> {
 
 /// Blocks until the operation is complete.
 pub fn wait(stamp: Stamp, operation: &Operation) -> Result<()> {
-    let lane = Lane::get(stamp.lane);
+    let slot = StreamSlot::get(stamp.stream);
     let waited = ask(stamp, operation, || {
-        lane.timeline
-            .demand(stamp.tick, &lane.state, State::close)?;
-        Lanes
+        slot.event_log
+            .request_flush(stamp.tick, &slot.state, State::flush)?;
+        StreamSlots
             .observe(stamp, |event| Event(event).synchronize().map(|()| true))
             .unwrap_or(Ok(true))
     });
@@ -44,9 +44,9 @@ fn ask(
     operation: &Operation,
     query: impl FnOnce() -> driver::Result<bool>,
 ) -> Result<bool> {
-    let device = Lane::get(stamp.lane).device;
+    let device = StreamSlot::get(stamp.stream).device;
     device.check(operation)?;
-    if Lanes.is_complete(stamp) {
+    if StreamSlots.is_complete(stamp) {
         Ok(true)
     } else {
         device.call(operation, query)
@@ -55,12 +55,12 @@ fn ask(
 
 /// Blocks until the host may make `access`. The borrow then keeps out all that conflicts with it,
 /// so there is nothing to record.
-pub fn settle(access: &Access<'_>, operation: &Operation) -> Result<()> {
+pub fn wait_for_access(access: &Access<'_>, operation: &Operation) -> Result<()> {
     thread::check_uncaptured(operation)?;
     let Some(one) = access.as_use() else {
         return Ok(());
     };
-    one.unfinished(&Lanes)
+    one.unfinished(&StreamSlots)
         .stamps()
         .iter()
         .try_for_each(|&stamp| wait(stamp, operation))

@@ -9,7 +9,7 @@ use super::handle::Shared;
 use super::{Device, Stream};
 use crate::driver;
 use crate::error::{Error, Operation, Result};
-use crate::recorder::{DeviceState, PerDevice, Tenant};
+use crate::recorder::{DeviceState, Ownership, PerDevice};
 use crate::sync::lock;
 
 /// The created streams that other code can name, by handle, so that each has one identity.
@@ -79,7 +79,7 @@ impl Device {
             });
         }
         Ok(with_entry(self.0, handle, |known| {
-            self.adopt(handle, Tenant::Borrowed, known)
+            self.adopt(handle, Ownership::Borrowed, known)
         }))
     }
 }
@@ -101,6 +101,6 @@ impl Stream {
     /// Where another library's object for this stream is kept.
     #[cfg(feature = "cudarc")]
     pub(crate) fn twin(&self) -> &std::sync::OnceLock<Arc<dyn std::any::Any + Send + Sync>> {
-        &self.shared.tenancy.twin
+        &self.shared.registration.twin
     }
 }

@@ -9,7 +9,7 @@ use super::Device;
 use crate::driver;
 use crate::error::{Error, Operation, Result};
 use crate::recorder::callback::Panics;
-use crate::recorder::{PerDevice, Queue, Tenancy, Tenant};
+use crate::recorder::{Ownership, PerDevice, Registration, StreamRef};
 use crate::sync::lock;
 
 const CREATE: Operation = Operation::new("creating a stream");
@@ -23,12 +23,12 @@ const QUERY: Operation = Operation::new("querying a stream");
 /// A clone is the same stream, and threads may share one. Dropping the last handle does not wait,
 /// and queued work still runs.
 pub struct Stream {
-    pub(crate) queue: Queue,
+    pub(crate) queue: StreamRef,
     pub(super) shared: Arc<Shared>,
 }
 
 pub(super) struct Shared {
-    pub tenancy: Tenancy,
+    pub registration: Registration,
     device: Device,
     pub panics: Arc<Panics>,
 }
@@ -99,7 +99,7 @@ impl Device {
         let stream = self
             .0
             .call(&CREATE, || driver::Stream::create(blocking, priority))?;
-        Ok(self.adopt(stream, Tenant::Owned { blocking }, &mut Weak::new()))
+        Ok(self.adopt(stream, Ownership::Owned { blocking }, &mut Weak::new()))
     }
 
     /// The priorities that a stream can have, from the most urgent to the least.
@@ -113,7 +113,7 @@ impl Device {
         self.0.check(&CREATE)?;
         Ok(self.adopt(
             driver::Stream::LEGACY,
-            Tenant::Borrowed,
+            Ownership::Borrowed,
             &mut lock(LEGACY.get(self.0)),
         ))
     }
@@ -140,7 +140,7 @@ impl Device {
                 });
             self.adopt(
                 driver::Stream::PER_THREAD,
-                Tenant::Borrowed,
+                Ownership::Borrowed,
                 &mut streams[index].stream,
             )
         });
@@ -152,19 +152,19 @@ impl Device {
     pub(super) fn adopt(
         &self,
         stream: driver::Stream,
-        tenant: Tenant,
+        ownership: Ownership,
         known: &mut Weak<Shared>,
     ) -> Stream {
         let shared = known.upgrade().unwrap_or_else(|| {
             Arc::new(Shared {
-                tenancy: Tenancy::new(self.0, stream, tenant),
+                registration: Registration::new(self.0, stream, ownership),
                 device: self.clone(),
                 panics: Arc::default(),
             })
         });
         *known = Arc::downgrade(&shared);
         Stream {
-            queue: shared.tenancy.queue(),
+            queue: shared.registration.queue(),
             shared,
         }
     }
@@ -224,7 +224,7 @@ impl Clone for Stream {
     /// The clone of a capture's handle is not tied to that thread.
     fn clone(&self) -> Self {
         Self {
-            queue: self.shared.tenancy.queue(),
+            queue: self.shared.registration.queue(),
             shared: Arc::clone(&self.shared),
         }
     }

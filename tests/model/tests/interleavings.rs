@@ -12,13 +12,14 @@ use std::sync::{Arc, Mutex as Unmodelled};
 
 use kernelbind_model::order::Mode::{Read, Write};
 use kernelbind_model::order::{
-    Backend, Bytes, Cursor, LaneId, Ledger, Mode, Stamp, Timeline, Timelines, Use,
+    AccessTracker, Backend, Bytes, EventLog, EventLogs, Mode, Stamp, StreamIndex, StreamTracker,
+    Use,
 };
 use kernelbind_model::sync::{Mutex, lock};
 use loom::sync::mpsc::{self, Receiver, Sender};
 use loom::thread;
 
-const LANES: usize = 3;
+const STREAMS: usize = 3;
 const SIZE: usize = 8;
 
 type Access = (usize, Range<usize>, Mode);
@@ -28,33 +29,33 @@ type Past = BTreeSet<usize>;
 struct Driver {
     operations: Vec<Vec<Access>>,
     /// What each stream follows, what each event covers, and what the host has seen complete.
-    streams: [Past; LANES],
+    streams: [Past; STREAMS],
     events: Vec<Past>,
     complete: Past,
     /// The last operation of each event waited for since the stream's last operation.
-    waited: [Vec<usize>; LANES],
+    waited: [Vec<usize>; STREAMS],
 }
 
 struct World {
-    timelines: [Timeline; LANES],
-    cursors: [Mutex<Cursor>; LANES],
-    ledgers: [Ledger; 2],
-    /// Whether each lane takes itself for its device's only one.
+    event_logs: [EventLog; STREAMS],
+    stream_trackers: [Mutex<StreamTracker>; STREAMS],
+    trackers: [AccessTracker; 2],
+    /// Whether each stream takes itself for its device's only one.
     alone: AtomicBool,
     released: (Sender<()>, Unmodelled<Receiver<()>>),
     /// Its lock must not order anything in the model, as the real driver's need not.
     driver: Unmodelled<Driver>,
 }
 
-struct Port<'a>(&'a World, usize);
+struct StreamBackend<'a>(&'a World, usize);
 
-impl Timelines for Port<'_> {
-    fn get(&self, lane: LaneId) -> &Timeline {
-        &self.0.timelines[lane as usize]
+impl EventLogs for StreamBackend<'_> {
+    fn get(&self, stream: StreamIndex) -> &EventLog {
+        &self.0.event_logs[stream as usize]
     }
 }
 
-impl Backend for Port<'_> {
+impl Backend for StreamBackend<'_> {
     type Error = Infallible;
 
     fn create(&self) -> Result<usize, Infallible> {
@@ -80,12 +81,13 @@ impl Backend for Port<'_> {
         Ok(())
     }
 
-    fn demand(&self, stamp: Stamp) -> Result<(), Infallible> {
-        let lane = stamp.lane as usize;
-        self.get(stamp.lane)
-            .demand(stamp.tick, &self.0.cursors[lane], |cursor| {
-                cursor.close(&Port(self.0, lane))
-            })
+    fn request_flush(&self, stamp: Stamp) -> Result<(), Infallible> {
+        let stream = stamp.stream as usize;
+        self.get(stamp.stream).request_flush(
+            stamp.tick,
+            &self.0.stream_trackers[stream],
+            |stream_tracker| stream_tracker.flush(&StreamBackend(self.0, stream)),
+        )
     }
 }
 
@@ -98,12 +100,12 @@ fn conflict(ours: &[Access], theirs: &[Access]) -> bool {
 }
 
 impl World {
-    fn submit(&self, lane: usize, accesses: &[Access]) {
-        self.submit_and(lane, accesses, || ());
+    fn submit(&self, stream: usize, accesses: &[Access]) {
+        self.submit_and(stream, accesses, || ());
     }
 
     /// `meanwhile` runs with the stream still locked, as a download's wait does.
-    fn submit_and(&self, lane: usize, accesses: &[Access], meanwhile: impl FnOnce()) {
+    fn submit_and(&self, stream: usize, accesses: &[Access], meanwhile: impl FnOnce()) {
         let bytes = |(_, range, _): &Access| Bytes {
             start: range.start,
             end: range.end,
@@ -114,58 +116,63 @@ impl World {
             .iter()
             .zip(&bytes)
             .map(|(&(buffer, _, mode), bytes)| Use {
-                ledger: &self.ledgers[buffer],
+                tracker: &self.trackers[buffer],
                 bytes,
                 mode,
             });
-        // As in a launcher, seats are looked up before the lock is taken.
-        let seats: Option<Vec<_>> = uses
+        // As in a launcher, fast slots are looked up before the lock is taken.
+        let fast_slots: Option<Vec<_>> = uses
             .clone()
-            .map(|one| one.usual_seat(lane as LaneId))
+            .map(|one| one.usual_fast_slot(stream as StreamIndex))
             .collect();
-        let mut cursor = lock(&self.cursors[lane]);
+        let mut stream_tracker = lock(&self.stream_trackers[stream]);
         let alone = self.alone.load(Relaxed);
-        let Ok(()) = match seats {
-            Some(seats) => cursor.begin_seated(&Port(self, lane), seats.into_iter(), alone),
-            None => cursor.begin(&Port(self, lane), uses, alone),
+        let Ok(()) = match fast_slots {
+            Some(fast_slots) => stream_tracker.begin_fast(
+                &StreamBackend(self, stream),
+                fast_slots.into_iter(),
+                alone,
+            ),
+            None => stream_tracker.begin(&StreamBackend(self, stream), uses, alone),
         };
-        self.driver.lock().unwrap().enqueue(lane, accesses, alone);
+        self.driver.lock().unwrap().enqueue(stream, accesses, alone);
         meanwhile();
     }
 
-    fn synchronize(&self, lane: usize) {
-        let past = lock(&self.cursors[lane]).past();
+    fn synchronize(&self, stream: usize) {
+        let past = lock(&self.stream_trackers[stream]).past();
         {
             let driver = &mut *self.driver.lock().unwrap();
-            driver.complete.extend(&driver.streams[lane]);
+            driver.complete.extend(&driver.streams[stream]);
         }
-        Port(self, lane).complete(&past);
+        StreamBackend(self, stream).complete(&past);
     }
 }
 
 impl Driver {
-    /// Among lanes that are `alone`, an event may cover more than is needed.
-    fn enqueue(&mut self, lane: usize, accesses: &[Access], alone: bool) {
+    /// Among streams that are `alone`, an event may cover more than is needed.
+    fn enqueue(&mut self, stream: usize, accesses: &[Access], alone: bool) {
         for (earlier, theirs) in self.operations.iter().enumerate() {
-            let follows = self.streams[lane].contains(&earlier) || self.complete.contains(&earlier);
+            let follows =
+                self.streams[stream].contains(&earlier) || self.complete.contains(&earlier);
             assert!(
                 follows || !conflict(accesses, theirs),
                 "{accesses:?} does not follow {theirs:?}"
             );
         }
-        for waited in self.waited[lane].drain(..) {
+        for waited in self.waited[stream].drain(..) {
             assert!(
                 alone || conflict(accesses, &self.operations[waited]),
                 "{accesses:?} waited for {:?}",
                 self.operations[waited]
             );
         }
-        self.streams[lane].insert(self.operations.len());
+        self.streams[stream].insert(self.operations.len());
         self.operations.push(accesses.to_vec());
     }
 }
 
-/// Runs `before`, then `left` beside `right`, then a write of everything on the last lane.
+/// Runs `before`, then `left` beside `right`, then a write of everything on the last stream.
 fn check(before: fn(&World), left: fn(&World), right: fn(&World)) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(3);
@@ -173,9 +180,11 @@ fn check(before: fn(&World), left: fn(&World), right: fn(&World)) {
         let (release, released) = mpsc::channel();
         let world = Arc::new(World {
             released: (release, released.into()),
-            timelines: Default::default(),
-            cursors: std::array::from_fn(|lane| Mutex::new(Cursor::new(lane as LaneId))),
-            ledgers: Default::default(),
+            event_logs: Default::default(),
+            stream_trackers: std::array::from_fn(|stream| {
+                Mutex::new(StreamTracker::new(stream as StreamIndex))
+            }),
+            trackers: Default::default(),
             alone: AtomicBool::new(false),
             driver: Unmodelled::default(),
         });
@@ -198,7 +207,7 @@ fn two_streams_demand_events_of_each_other() {
         |world| {
             [0, 1]
                 .into_iter()
-                .for_each(|lane| world.submit(lane, &[whole(lane, Write)]))
+                .for_each(|stream| world.submit(stream, &[whole(stream, Write)]))
         },
         |world| world.submit(0, &[whole(1, Read)]),
         |world| world.submit(1, &[whole(0, Read)]),
@@ -206,7 +215,7 @@ fn two_streams_demand_events_of_each_other() {
 }
 
 #[test]
-fn a_seated_reader_runs_beside_one_that_takes_a_seat() {
+fn a_seated_reader_runs_beside_one_that_takes_a_fast_slot() {
     check(
         |world| world.submit(0, &[whole(0, Write)]),
         |world| (0..2).for_each(|_| world.submit(0, &[whole(0, Read)])),
@@ -244,7 +253,7 @@ fn two_threads_share_a_stream() {
         |world| {
             [0, 1]
                 .into_iter()
-                .for_each(|lane| world.submit(lane, &[whole(1, Write)]))
+                .for_each(|stream| world.submit(stream, &[whole(1, Write)]))
         },
     );
 }
@@ -286,7 +295,7 @@ fn the_only_streams_of_two_devices_demand_events_of_each_other() {
     check(
         |world| {
             world.alone.store(true, Relaxed);
-            (0..2).for_each(|lane| world.submit(lane, &[whole(lane, Write)]));
+            (0..2).for_each(|stream| world.submit(stream, &[whole(stream, Write)]));
         },
         |world| world.submit(0, &[whole(1, Read)]),
         |world| world.submit(1, &[whole(0, Read)]),

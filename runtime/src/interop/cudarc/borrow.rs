@@ -62,7 +62,7 @@ impl<T: Plain> Drop for Borrowed<T> {
             .iter()
             .try_for_each(|stream| fence(stream, &BORROW, &mut self.buffer).map(drop));
         if let Err(error) =
-            fenced.or_else(|_| host::settle(&self.buffer.writing("slices"), &BORROW))
+            fenced.or_else(|_| host::wait_for_access(&self.buffer.writing("slices"), &BORROW))
         {
             give_up(self.buffer.device().0, &error);
         }

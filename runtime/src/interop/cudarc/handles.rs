@@ -73,7 +73,7 @@ impl Stream {
                         .cudarc(&Operation::new("exporting a stream"))?,
                     self.to_raw()?,
                 );
-                // SAFETY: the tenancy destroys the handle only if no other has its twin.
+                // SAFETY: the registration destroys the handle only if no other has its twin.
                 self.twin()
                     .get_or_init(|| unsafe { context.wrap_borrowed_stream(handle.cast()) })
             }

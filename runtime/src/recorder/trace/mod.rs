@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use notes::{Note, Wait};
 
 use super::thread::{self, Place};
-use super::{Access, Queue};
+use super::{Access, StreamRef};
 use crate::error::Operation;
 use crate::order::Stamp;
 
@@ -63,7 +63,7 @@ pub struct Traced {
 
 /// Reports the operation `stamp`, whose waits have been queued.
 pub fn begin(
-    queue: &Queue,
+    queue: &StreamRef,
     operation: &Operation,
     accesses: &[Access<'_>],
     stamp: Stamp,
@@ -91,12 +91,12 @@ fn report(note: &Note, waits: &[Wait]) {
         let (earlier, conflict) = (wait.earlier.as_deref(), wait.conflict.as_ref());
         tracing::debug!(
             target: "kernelbind::wait",
-            stream = note.stamp.lane,
+            stream = note.stamp.stream,
             operation = %note.operation,
             site = note.site.map(display),
             argument = conflict.map(|conflict| conflict.argument),
             bytes = conflict.map(|conflict| debug(&conflict.bytes)),
-            earlier_stream = wait.need.lane,
+            earlier_stream = wait.need.stream,
             earlier_operation = earlier.map(|earlier| display(earlier.operation)),
             earlier_site = earlier.and_then(|earlier| earlier.site).map(display),
             earlier_argument = conflict.map(|conflict| conflict.earlier_argument),
@@ -105,7 +105,7 @@ fn report(note: &Note, waits: &[Wait]) {
     }
     tracing::trace!(
         target: "kernelbind::operation",
-        stream = note.stamp.lane,
+        stream = note.stamp.stream,
         operation = %note.operation,
         site = note.site.map(display),
         uses = note.uses(),

@@ -8,15 +8,15 @@ use std::sync::{Arc, Mutex};
 
 use crate::error::Operation;
 use crate::order::plan::Touch;
-use crate::order::{LaneId, Mode, Stamp, Timelines};
+use crate::order::{EventLogs, Mode, Stamp, StreamIndex};
 use crate::recorder::Access;
-use crate::recorder::lane::Lanes;
+use crate::recorder::slot::StreamSlots;
 use crate::sync::lock;
 
-/// For each lane. This is several times what the driver lets a stream queue.
+/// For each stream. This is several times what the driver lets a stream queue.
 const MOST_KEPT: usize = 8192;
 
-static NOTES: Mutex<BTreeMap<LaneId, VecDeque<Arc<Note>>>> = Mutex::new(BTreeMap::new());
+static NOTES: Mutex<BTreeMap<StreamIndex, VecDeque<Arc<Note>>>> = Mutex::new(BTreeMap::new());
 
 /// One operation.
 pub struct Note {
@@ -43,14 +43,14 @@ pub struct Conflict {
     modes: [Mode; 2],
 }
 
-/// Adds a note to its lane's, and forgets those that nothing will wait for.
+/// Adds a note to its stream's, and forgets those that nothing will wait for.
 pub(super) fn keep(note: &Arc<Note>) {
     let mut all = lock(&NOTES);
-    let notes = all.entry(note.stamp.lane).or_default();
+    let notes = all.entry(note.stamp.stream).or_default();
     while notes.len() >= MOST_KEPT
         || notes
             .front()
-            .is_some_and(|oldest| Lanes.is_complete(oldest.stamp))
+            .is_some_and(|oldest| StreamSlots.is_complete(oldest.stamp))
     {
         notes.pop_front();
     }
@@ -59,7 +59,7 @@ pub(super) fn keep(note: &Arc<Note>) {
 
 fn find(stamp: Stamp) -> Option<Arc<Note>> {
     let all = lock(&NOTES);
-    let notes = all.get(&stamp.lane)?;
+    let notes = all.get(&stamp.stream)?;
     let index = notes.binary_search_by_key(&stamp.tick, |note| note.stamp.tick);
     index.ok().map(|index| Arc::clone(&notes[index]))
 }
@@ -129,7 +129,7 @@ fn verb(mode: Mode) -> &'static str {
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on stream {}", self.operation, self.stamp.lane)?;
+        write!(f, "{} on stream {}", self.operation, self.stamp.stream)?;
         self.site.map_or(Ok(()), |site| write!(f, " at {site}"))
     }
 }
@@ -138,7 +138,7 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.earlier {
             Some(earlier) => write!(f, "{earlier}"),
-            None => write!(f, "an operation on stream {}", self.need.lane),
+            None => write!(f, "an operation on stream {}", self.need.stream),
         }?;
         let Some(Conflict {
             argument,

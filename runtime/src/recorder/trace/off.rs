@@ -1,6 +1,6 @@
 //! The hooks of the `trace` feature, when it is off.
 
-use super::{Access, Queue};
+use super::{Access, StreamRef};
 use crate::error::Operation;
 use crate::order::Stamp;
 
@@ -19,6 +19,6 @@ pub fn waited_for(_: Stamp) {}
 pub struct Traced;
 
 #[inline(always)]
-pub fn begin(_: &Queue, _: &Operation, _: &[Access<'_>], _: Stamp) -> Traced {
+pub fn begin(_: &StreamRef, _: &Operation, _: &[Access<'_>], _: Stamp) -> Traced {
     Traced
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Note, Wait};
-use crate::recorder::{DeviceState, PerDevice, Queue, Stopwatch};
+use crate::recorder::{DeviceState, PerDevice, Stopwatch, StreamRef};
 use crate::sync::lock;
 
 /// What each of a device's timelines has gathered.
@@ -20,7 +20,7 @@ pub struct Timed {
 }
 
 /// Records the second event when it is dropped.
-pub(super) struct Timer(Queue, Arc<Timed>, Vec<Arc<Log>>);
+pub(super) struct Timer(StreamRef, Arc<Timed>, Vec<Arc<Log>>);
 
 /// Has the device's operations go to the result, for as long as that lives.
 pub fn open_log(device: &DeviceState) -> Arc<Log> {
@@ -30,7 +30,7 @@ pub fn open_log(device: &DeviceState) -> Arc<Log> {
 }
 
 /// An operation whose events fail is left out.
-pub(super) fn start(queue: &Queue, note: Arc<Note>, waits: Vec<Wait>) -> Option<Timer> {
+pub(super) fn start(queue: &StreamRef, note: Arc<Note>, waits: Vec<Wait>) -> Option<Timer> {
     let mut logs = Vec::new();
     lock(LOGS.get(queue.device)).retain(|log| log.upgrade().map(|log| logs.push(log)).is_some());
     if logs.is_empty() {

@@ -1,4 +1,4 @@
-//! Lanes, and the driver calls that the ordering core asks of them.
+//! Streams, and the driver calls that the ordering core asks of them.
 
 use std::ptr;
 use std::sync::atomic::AtomicBool;
@@ -6,91 +6,91 @@ use std::sync::atomic::AtomicBool;
 use super::fault::Launches;
 use super::{DeviceState, trace};
 use crate::driver::{self, DriverError, Event};
-use crate::order::{Backend, Cursor, LaneId, Stamp, Timeline, Timelines};
+use crate::order::{Backend, EventLog, EventLogs, Stamp, StreamIndex, StreamTracker};
 use crate::sync::{Mutex, try_lock};
 
-/// Every lane of every device. A lane is reused, with its events, and never removed.
-static LANES: boxcar::Vec<Lane> = boxcar::Vec::new();
+/// Every stream of every device. A stream is reused, with its events, and never removed.
+static SLOTS: boxcar::Vec<StreamSlot> = boxcar::Vec::new();
 
-pub(super) struct Lanes;
+pub(super) struct StreamSlots;
 
-impl Timelines for Lanes {
+impl EventLogs for StreamSlots {
     #[inline]
-    fn get(&self, lane: LaneId) -> &Timeline {
-        &Lane::get(lane).timeline
+    fn get(&self, slot: StreamIndex) -> &EventLog {
+        &StreamSlot::get(slot).event_log
     }
 }
 
-/// Aligned so that threads on different lanes share no cache line.
+/// Aligned so that threads on different streams share no cache line.
 #[repr(C, align(128))]
-pub(super) struct Lane {
-    pub id: LaneId,
+pub(super) struct StreamSlot {
+    pub index: StreamIndex,
     /// Whether other code can name the stream, and so may queue work on it or capture it.
     pub is_open: AtomicBool,
     pub device: &'static DeviceState,
     /// The stream's lock, which covers an operation's waits, work and event.
     pub state: Mutex<State>,
     pub launches: Launches,
-    pub timeline: Timeline,
-    /// The stream in this lane, for those who cannot wait for `state`. An open one is left out:
+    pub event_log: EventLog,
+    /// The stream in this stream, for those who cannot wait for `state`. An open one is left out:
     /// it may be capturing, and a default stream's handle does not say which stream it is.
     pub occupant: Mutex<Option<driver::Stream>>,
 }
 
 pub(super) struct State {
-    pub cursor: Cursor,
-    pub port: Port,
+    pub tracker: StreamTracker,
+    pub backend: StreamBackend,
 }
 
-/// A lane's stream. It is stale once that is dropped, but by then the cursor has nothing to close.
+/// A stream's stream. It is stale once that is dropped, but by then the stream tracker has nothing to close.
 #[derive(Clone, Copy)]
-pub(super) struct Port {
+pub(super) struct StreamBackend {
     pub device: &'static DeviceState,
     pub stream: driver::Stream,
 }
 
-impl Lane {
-    pub fn create(port: Port) -> &'static Self {
-        &LANES[LANES.push_with(|index| Self {
-            id: index as LaneId,
+impl StreamSlot {
+    pub fn create(backend: StreamBackend) -> &'static Self {
+        &SLOTS[SLOTS.push_with(|index| Self {
+            index: index as StreamIndex,
             is_open: AtomicBool::new(false),
-            device: port.device,
+            device: backend.device,
             state: Mutex::new(State {
-                cursor: Cursor::new(index as LaneId),
-                port,
+                tracker: StreamTracker::new(index as StreamIndex),
+                backend,
             }),
             launches: Launches::default(),
-            timeline: Timeline::default(),
+            event_log: EventLog::default(),
             occupant: Mutex::default(),
         })]
     }
 
     #[inline]
-    pub fn get(id: LaneId) -> &'static Self {
-        &LANES[id as usize]
+    pub fn get(index: StreamIndex) -> &'static Self {
+        &SLOTS[index as usize]
     }
 
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        LANES.iter().map(|(_, lane)| lane)
+        SLOTS.iter().map(|(_, slot)| slot)
     }
 
     pub fn is_known_idle(&self) -> bool {
-        try_lock(&self.state).is_some_and(|state| Lanes.is_complete(state.cursor.latest()))
+        try_lock(&self.state).is_some_and(|state| StreamSlots.is_complete(state.tracker.latest()))
     }
 }
 
 impl State {
     #[inline]
-    pub fn close(&mut self) -> driver::Result<()> {
+    pub fn flush(&mut self) -> driver::Result<()> {
         // After a failure the stream may be gone, or may be a default stream of another thread.
-        self.port
+        self.backend
             .device
             .fault()
-            .map_or_else(|| self.cursor.close(&self.port), Err)
+            .map_or_else(|| self.tracker.flush(&self.backend), Err)
     }
 }
 
-impl Port {
+impl StreamBackend {
     /// Makes one call on the stream, which may be repeated if it needs the context.
     #[inline]
     pub fn call(
@@ -101,14 +101,14 @@ impl Port {
     }
 }
 
-impl Timelines for Port {
+impl EventLogs for StreamBackend {
     #[inline]
-    fn get(&self, lane: LaneId) -> &Timeline {
-        Lanes.get(lane)
+    fn get(&self, slot: StreamIndex) -> &EventLog {
+        StreamSlots.get(slot)
     }
 }
 
-impl Backend for Port {
+impl Backend for StreamBackend {
     type Error = DriverError;
 
     fn create(&self) -> driver::Result<usize> {
@@ -136,12 +136,14 @@ impl Backend for Port {
     }
 
     #[inline]
-    fn demand(&self, stamp: Stamp) -> driver::Result<()> {
-        let lane = Lane::get(stamp.lane);
-        let demanded = lane.timeline.demand(stamp.tick, &lane.state, State::close);
-        demanded.map_err(|mut cause| {
+    fn request_flush(&self, stamp: Stamp) -> driver::Result<()> {
+        let slot = StreamSlot::get(stamp.stream);
+        let request_flush = slot
+            .event_log
+            .request_flush(stamp.tick, &slot.state, State::flush);
+        request_flush.map_err(|mut cause| {
             cause.elsewhere =
-                Some(lane.device.index as u16).filter(|_| !ptr::eq(lane.device, self.device));
+                Some(slot.device.index as u16).filter(|_| !ptr::eq(slot.device, self.device));
             cause
         })
     }

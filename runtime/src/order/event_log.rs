@@ -1,25 +1,25 @@
-//! What other lanes may know of a lane: its unfinished operations, and how far it has got.
+//! What other streams may know of a stream: its unfinished operations, and how far it has got.
 
 use std::collections::VecDeque;
 
 use super::clock::Clock;
-use super::events::{Loan, Token};
-use super::{LaneId, Stamp};
+use super::events::{EventGuard, PooledEvent};
+use super::{Stamp, StreamIndex};
 use crate::sync::{AtomicU64, Mutex, Ordering, lock, pause, try_lock};
 
-/// Every lane's timeline.
-pub trait Timelines {
-    fn get(&self, lane: LaneId) -> &Timeline;
+/// Every stream's timeline.
+pub trait EventLogs {
+    fn get(&self, stream: StreamIndex) -> &EventLog;
 
     #[inline]
     fn is_complete(&self, stamp: Stamp) -> bool {
-        self.get(stamp.lane).completed() >= stamp.tick
+        self.get(stamp.stream).completed() >= stamp.tick
     }
 
     /// Notes that these operations are complete. They include all that they follow.
     fn complete(&self, past: &Clock) {
         for done in past.stamps() {
-            self.get(done.lane)
+            self.get(done.stream)
                 .completed
                 .fetch_max(done.tick, Ordering::Release);
         }
@@ -34,8 +34,8 @@ pub trait Timelines {
     ) -> Option<Result<bool, E>> {
         let mut past = Clock::default();
         let (tick, event) = self
-            .get(stamp.lane)
-            .lend(stamp.tick, |stamp| past.insert(stamp))?;
+            .get(stamp.stream)
+            .guard_event(stamp.tick, |stamp| past.insert(stamp))?;
         let result = wait(event.handle());
         if let Ok(true) = result {
             past.insert(Stamp { tick, ..stamp });
@@ -46,9 +46,9 @@ pub trait Timelines {
 }
 
 #[derive(Default)]
-pub struct Timeline {
+pub struct EventLog {
     completed: AtomicU64,
-    published: AtomicU64,
+    flushed: AtomicU64,
     log: Mutex<Log>,
 }
 
@@ -67,12 +67,12 @@ struct Log {
 #[derive(Clone, Copy)]
 struct Entry {
     tick: u64,
-    token: Token,
+    event: PooledEvent,
     clock_start: u64,
     clock_len: usize,
 }
 
-impl Timeline {
+impl EventLog {
     #[inline]
     pub fn completed(&self) -> u64 {
         self.completed.load(Ordering::Acquire)
@@ -80,23 +80,23 @@ impl Timeline {
 
     /// The tick of the latest operation that has had an event.
     #[inline]
-    pub fn published(&self) -> u64 {
-        self.published.load(Ordering::Acquire)
+    pub fn flushed(&self) -> u64 {
+        self.flushed.load(Ordering::Acquire)
     }
 
-    /// Makes sure that `tick` has an event or is complete, if need be by calling `close` on the
-    /// lane's state.
+    /// Makes sure that `tick` has an event or is complete, if need be by calling `flush` on the
+    /// stream's state.
     ///
     /// This never blocks on that lock. A thread that holds it publishes what others need before it
     /// queues anything, and may then keep it for as long as a download takes. The exception, which
     /// has to be waited out, is a holder that began while it had the device to itself, and that is
     /// making one driver call which does not wait for the stream.
     #[inline]
-    pub fn demand<S, E>(
+    pub fn request_flush<S, E>(
         &self,
         tick: u64,
         state: &Mutex<S>,
-        close: impl FnOnce(&mut S) -> Result<(), E>,
+        flush: impl FnOnce(&mut S) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut attempts = 0;
         while !self.covers(tick) {
@@ -104,7 +104,7 @@ impl Timeline {
                 return if self.covers(tick) {
                     Ok(())
                 } else {
-                    close(&mut state)
+                    flush(&mut state)
                 };
             }
             attempts += 1;
@@ -116,13 +116,17 @@ impl Timeline {
     /// Whether `tick` has had an event, or needs none because it is complete.
     #[inline]
     pub fn covers(&self, tick: u64) -> bool {
-        self.published() >= tick || self.completed() >= tick
+        self.flushed() >= tick || self.completed() >= tick
     }
 
     /// Lends the first event at or after `tick`, with its own tick. Passes what that event follows
     /// to `implied`.
     #[inline]
-    pub(super) fn lend(&self, tick: u64, implied: impl FnMut(Stamp)) -> Option<(u64, Loan)> {
+    pub(super) fn guard_event(
+        &self,
+        tick: u64,
+        implied: impl FnMut(Stamp),
+    ) -> Option<(u64, EventGuard)> {
         let log = &mut *lock(&self.log);
         let entry = match log.entries.back() {
             _ if tick <= log.retired => return None,
@@ -135,17 +139,17 @@ impl Timeline {
         (start..start + entry.clock_len)
             .map(|index| log.clocks[index])
             .for_each(implied);
-        Some((entry.tick, entry.token.lend()))
+        Some((entry.tick, entry.event.guard_event()))
     }
 
     /// Appends an event. `changed` says whether `clock` differs from the last one's.
     #[inline]
-    pub(super) fn publish(&self, tick: u64, token: Token, clock: &Clock, changed: bool) {
+    pub(super) fn record_event(&self, tick: u64, event: PooledEvent, clock: &Clock, changed: bool) {
         let log = &mut *lock(&self.log);
         let entry = match log.entries.back() {
             Some(&last) if !changed => Entry {
                 tick,
-                token,
+                event,
                 ..last
             },
             _ => {
@@ -156,24 +160,24 @@ impl Timeline {
                     .for_each(|&stamp| log.clocks.push_back(stamp));
                 Entry {
                     tick,
-                    token,
+                    event,
                     clock_start,
                     clock_len: clock.stamps().len(),
                 }
             }
         };
         log.entries.push_back(entry);
-        self.published.store(tick, Ordering::Release);
+        self.flushed.store(tick, Ordering::Release);
     }
 
     /// Moves the events of completed operations to `idle`, and returns how many others remain.
-    pub(super) fn retire(&self, idle: &mut Vec<Token>) -> usize {
+    pub(super) fn retire(&self, idle: &mut Vec<PooledEvent>) -> usize {
         let log = &mut *lock(&self.log);
         let through = self.completed();
         let count = log.entries.partition_point(|entry| entry.tick <= through);
         if count > 0 {
             log.retired = log.entries[count - 1].tick;
-            idle.extend(log.entries.range(..count).map(|entry| entry.token));
+            idle.extend(log.entries.range(..count).map(|entry| entry.event));
             log.entries.drain(..count);
         }
         let unused = log.entries.front().map_or(log.clocks.len(), |first| {

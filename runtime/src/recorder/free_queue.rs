@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::{mem, ptr};
 
 use super::background::CLEANER;
-use super::lane::Lane;
-use super::{Access, DeviceState, Queue, Tracked, host, preflight};
+use super::slot::StreamSlot;
+use super::{Access, Allocation, DeviceState, StreamRef, host, preflight};
 use crate::driver::{self, Context, Stream};
 use crate::error::{Operation, Result};
 use crate::order::{Mode, Stamp};
@@ -17,7 +17,7 @@ use crate::sync::lock;
 
 const FREE: Operation = Operation::new("freeing memory");
 
-pub(super) struct Reaper {
+pub(super) struct FreeQueue {
     /// For memory whose uses are complete. It never waits, so waiting for it takes no time. It is
     /// made with the device, because making a stream can block and a drop must not.
     stream: Stream,
@@ -26,18 +26,18 @@ pub(super) struct Reaper {
 
 #[derive(Default)]
 struct Waiting {
-    allocations: Vec<Doomed>,
+    allocations: Vec<PendingFree>,
     /// Whether the cleaner has a job for them.
     is_watched: bool,
 }
 
 /// An allocation that nothing will use again.
-pub struct Doomed {
-    memory: Arc<Tracked>,
+pub struct PendingFree {
+    memory: Arc<Allocation>,
     address: u64,
 }
 
-impl Reaper {
+impl FreeQueue {
     pub fn new(context: Context) -> driver::Result<Self> {
         let _context = context.enter()?;
         Ok(Self {
@@ -47,11 +47,11 @@ impl Reaper {
     }
 }
 
-impl Doomed {
+impl PendingFree {
     /// # Safety
     ///
     /// `address` is the allocation that `memory` tracks, and nothing else uses or frees it afterwards.
-    pub unsafe fn new(memory: Arc<Tracked>, address: u64) -> Self {
+    pub unsafe fn new(memory: Arc<Allocation>, address: u64) -> Self {
         Self { memory, address }
     }
 
@@ -63,11 +63,13 @@ impl Doomed {
         }
         match uses.stamps() {
             // SAFETY: every use is complete.
-            [] => return device.tear_down(|| unsafe { device.reaper.stream.free(self.address) }),
+            [] => {
+                return device.tear_down(|| unsafe { device.free_queue.stream.free(self.address) });
+            }
             [only] => {
-                let lane = Lane::get(only.lane);
-                if ptr::eq(lane.device, device)
-                    && let Some(stream) = *lock(&lane.occupant)
+                let slot = StreamSlot::get(only.stream);
+                if ptr::eq(slot.device, device)
+                    && let Some(stream) = *lock(&slot.occupant)
                 {
                     // SAFETY: all unfinished uses are on this stream, and the lock keeps it alive.
                     return device.tear_down(|| unsafe { stream.free(self.address) });
@@ -75,11 +77,11 @@ impl Doomed {
             }
             _ => {}
         }
-        let waiting = &mut *lock(&device.reaper.waiting);
+        let waiting = &mut *lock(&device.free_queue.waiting);
         waiting.allocations.push(self);
         if !waiting.is_watched {
             waiting.is_watched = CLEANER.add(move || {
-                let waiting = &mut *lock(&device.reaper.waiting);
+                let waiting = &mut *lock(&device.free_queue.waiting);
                 waiting.sweep(device);
                 waiting.is_watched = !waiting.allocations.is_empty();
                 !waiting.is_watched
@@ -88,7 +90,7 @@ impl Doomed {
     }
 
     /// Makes `queue` wait for its uses and frees it there, so that it can be allocated there at once.
-    pub fn release_on(self, queue: &Queue, operation: &Operation) -> Result<()> {
+    pub fn release_on(self, queue: &StreamRef, operation: &Operation) -> Result<()> {
         let accesses = [Access {
             argument: "buffer",
             span: Some(&self.memory.span(usize::MAX)),
@@ -103,16 +105,16 @@ impl Doomed {
 impl Waiting {
     /// Frees what is no longer in use, and leaks what a fault has put beyond knowing.
     fn sweep(&mut self, device: &DeviceState) {
-        // Operations found unfinished, so that later ones on their lanes need no query.
+        // Operations found unfinished, so that later ones on their streams need no query.
         let mut busy: Vec<Stamp> = Vec::new();
-        self.allocations.retain(|doomed| {
-            for &stamp in doomed.memory.unfinished().stamps() {
-                if !Lane::get(stamp.lane).device.is_healthy() {
+        self.allocations.retain(|pending| {
+            for &stamp in pending.memory.unfinished().stamps() {
+                if !StreamSlot::get(stamp.stream).device.is_healthy() {
                     return false;
                 }
                 if busy
                     .iter()
-                    .any(|known| known.lane == stamp.lane && known.tick <= stamp.tick)
+                    .any(|known| known.stream == stamp.stream && known.tick <= stamp.tick)
                 {
                     return true;
                 }
@@ -123,7 +125,7 @@ impl Waiting {
             }
             if device.is_healthy() {
                 // SAFETY: every use is complete.
-                device.tear_down(|| unsafe { device.reaper.stream.free(doomed.address) });
+                device.tear_down(|| unsafe { device.free_queue.stream.free(pending.address) });
             }
             false
         });
@@ -132,11 +134,11 @@ impl Waiting {
 
 /// Frees all that is no longer in use and has the host see it, so that a pool can let it go.
 pub fn drain_finished_frees(device: &DeviceState) -> driver::Result<()> {
-    lock(&device.reaper.waiting).sweep(device);
-    device.reaper.stream.synchronize()
+    lock(&device.free_queue.waiting).sweep(device);
+    device.free_queue.stream.synchronize()
 }
 
 /// Takes over the allocations that are waiting for their uses to end.
-pub fn take_waiting(device: &DeviceState) -> Vec<Doomed> {
-    mem::take(&mut lock(&device.reaper.waiting).allocations)
+pub fn take_waiting(device: &DeviceState) -> Vec<PendingFree> {
+    mem::take(&mut lock(&device.free_queue.waiting).allocations)
 }

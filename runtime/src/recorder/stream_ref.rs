@@ -1,30 +1,30 @@
-//! A driver stream in a lane.
+//! A driver stream in a stream.
 
 use std::sync::atomic::Ordering;
 use std::thread::{self, ThreadId};
 
 use super::DeviceState;
-use super::lane::{Lane, Lanes};
+use super::slot::{StreamSlot, StreamSlots};
 use crate::driver;
 use crate::error::{Error, Operation, Result, fail};
-use crate::order::{LaneId, Timelines};
+use crate::order::{EventLogs, StreamIndex};
 use crate::sync::{lock, try_lock};
 
-/// A stream and its lane. It is good as long as its [`Tenancy`](super::Tenancy) lives.
+/// A stream and its stream. It is good as long as its [`Registration`](super::Registration) lives.
 #[derive(Clone, Copy)]
-pub struct Queue {
+pub struct StreamRef {
     pub device: &'static DeviceState,
-    pub(super) lane: &'static Lane,
+    pub(super) slot: &'static StreamSlot,
     pub(super) stream: driver::Stream,
     /// The only thread that may use it: that of a per-thread stream, or the one that is capturing.
     pub(super) thread: Option<ThreadId>,
-    /// Whether it is fenced even while its lane is not open.
+    /// Whether it is fenced even while its stream is not open.
     pub(super) is_always_fenced: bool,
 }
 
-impl Queue {
-    pub fn lane(&self) -> LaneId {
-        self.lane.id
+impl StreamRef {
+    pub fn index(&self) -> StreamIndex {
+        self.slot.index
     }
 
     /// Whether each operation's event is recorded at once. That is so for open streams, and for
@@ -36,17 +36,17 @@ impl Queue {
 
     #[inline]
     pub(super) fn is_open(&self) -> bool {
-        self.lane.is_open.load(Ordering::Relaxed)
+        self.slot.is_open.load(Ordering::Relaxed)
     }
 
     /// Gives the handle out, once no earlier work needs an event to be recorded on it.
     pub fn open(&self, operation: &Operation) -> Result<driver::Stream> {
         if !self.is_open() {
             self.device.call(operation, || {
-                let mut state = lock(&self.lane.state);
-                state.close()?;
-                *lock(&self.lane.occupant) = None;
-                self.lane.is_open.store(true, Ordering::Relaxed);
+                let mut state = lock(&self.slot.state);
+                state.flush()?;
+                *lock(&self.slot.occupant) = None;
+                self.slot.is_open.store(true, Ordering::Relaxed);
                 Ok(())
             })?;
         }
@@ -57,7 +57,7 @@ impl Queue {
         self.stream == driver::Stream::LEGACY
     }
 
-    /// Whether the device has no other stream. A stale answer costs time, never order: any lane
+    /// Whether the device has no other stream. A stale answer costs time, never order: any stream
     /// can have another record the event that it needs.
     #[inline]
     pub(super) fn is_alone(&self) -> bool {
@@ -89,9 +89,9 @@ impl Queue {
     fn check_shared(&self, operation: &Operation) -> Result<()> {
         self.check_thread(operation)?;
         let is_captured = || self.device.call(operation, || self.stream.is_captured());
-        // A capture of our own lasts only while the lane is locked.
+        // A capture of our own lasts only while the stream is locked.
         let still = || {
-            let _state = lock(&self.lane.state);
+            let _state = lock(&self.slot.state);
             is_captured()
         };
         if self.is_open() && is_captured()? && still()? {
@@ -124,19 +124,19 @@ impl Queue {
     pub fn synchronize(&self, operation: &Operation) -> Result<()> {
         self.check(operation)?;
         self.ask(operation, |stream| {
-            let past = lock(&self.lane.state).cursor.past();
-            stream.synchronize().map(|()| Lanes.complete(&past))
+            let past = lock(&self.slot.state).tracker.past();
+            stream.synchronize().map(|()| StreamSlots.complete(&past))
         })
     }
 
     pub fn is_idle(&self, operation: &Operation) -> Result<bool> {
         self.check(operation)?;
         self.ask(operation, |stream| {
-            let past = try_lock(&self.lane.state).map(|state| state.cursor.past());
+            let past = try_lock(&self.slot.state).map(|state| state.tracker.past());
             let idle = stream.is_idle()?;
             past.iter()
                 .filter(|_| idle)
-                .for_each(|past| Lanes.complete(past));
+                .for_each(|past| StreamSlots.complete(past));
             Ok(idle)
         })
     }

@@ -1,9 +1,9 @@
-//! A lane's own state: what it follows, and which of its operations still lack an event.
+//! A stream's own state: what it follows, and which of its operations still lack an event.
 
+use super::access_tracker::Tick;
 use super::clock::Clock;
 use super::events::{Backend, Events};
-use super::ledger::Tick;
-use super::{LaneId, Stamp, Use};
+use super::{Stamp, StreamIndex, Use};
 
 /// How many uses of views may pass without an event. Each may add segments to a history, which go
 /// only when the operation is known to be complete.
@@ -12,16 +12,16 @@ const VIEWS_BETWEEN_EVENTS: usize = 256;
 /// A clock this short is cheaper to carry than to prune.
 const SHORT_CLOCK: usize = 4;
 
-pub struct Cursor {
-    lane: LaneId,
+pub struct StreamTracker {
+    stream: StreamIndex,
     /// The latest operation.
     tick: u64,
-    /// At most how many records in ledgers name the latest operation, or 0 if it has an event.
+    /// At most how many records in access trackers name the latest operation, or 0 if it has an event.
     records: usize,
-    /// Whether ledgers may name an earlier operation that has no event.
-    in_arrears: bool,
+    /// Whether access trackers may name an earlier operation that has no event.
+    has_unflushed: bool,
     views: usize,
-    /// What the lane follows on other lanes.
+    /// What the stream follows on other streams.
     clock: Clock,
     clock_changed: bool,
     events: Events,
@@ -29,13 +29,13 @@ pub struct Cursor {
     needs: Clock,
 }
 
-impl Cursor {
-    pub fn new(lane: LaneId) -> Self {
+impl StreamTracker {
+    pub fn new(stream: StreamIndex) -> Self {
         Self {
-            lane,
+            stream,
             tick: 0,
             records: 0,
-            in_arrears: false,
+            has_unflushed: false,
             views: 0,
             clock: Clock::default(),
             clock_changed: false,
@@ -50,9 +50,9 @@ impl Cursor {
     }
 
     /// Starts an operation: queues the waits that `uses` call for, and records them. The caller
-    /// then queues the work, before it lets go of the cursor.
+    /// then queues the work, before it lets go of the stream tracker.
     ///
-    /// If the lane is `alone`, no event is recorded for the operation before. After an error
+    /// If the stream is `alone`, no event is recorded for the operation before. After an error
     /// nothing has been recorded, and the caller must not queue the work.
     #[inline]
     pub fn begin<'a, B: Backend>(
@@ -63,7 +63,7 @@ impl Cursor {
     ) -> Result<(), B::Error> {
         self.try_begin(backend, uses, alone).inspect_err(|_| {
             self.needs.clear();
-            // Forgetting what the lane follows costs waits at worst.
+            // Forgetting what the stream follows costs waits at worst.
             self.clock.clear();
             self.clock_changed = true;
         })
@@ -78,12 +78,12 @@ impl Cursor {
     ) -> Result<(), B::Error> {
         let mut kept = self.records;
         for (index, one) in uses.clone().enumerate() {
-            match one.seat(self.lane) {
+            match one.fast_slot(self.stream) {
                 None => one.dependencies(&mut self.needs),
-                // A seat that is used twice replaces only one record.
-                Some(seat)
+                // A fast slot that is used twice replaces only one record.
+                Some(fast_slot)
                     if kept > 0
-                        && seat.get() == self.tick
+                        && fast_slot.get() == self.tick
                         && !is_repeat(uses.clone().take(index), one) =>
                 {
                     kept -= 1
@@ -91,28 +91,28 @@ impl Cursor {
                 Some(_) => {}
             }
         }
-        // A lane that is about to demand an event must owe none, or two could wait for each other.
+        // A stream that is about to request an event must owe none, or two could wait for each other.
         let has_event =
-            |need: &Stamp| need.lane == self.lane || backend.get(need.lane).covers(need.tick);
+            |need: &Stamp| need.stream == self.stream || backend.get(need.stream).covers(need.tick);
         let alone = alone && self.needs.stamps().iter().all(has_event);
         let crowded = self.views >= VIEWS_BETWEEN_EVENTS;
         if crowded {
-            self.events.poll(self.lane, backend)?;
+            self.events.poll(self.stream, backend)?;
         }
-        if crowded || (!alone && (self.in_arrears || kept > 0)) {
-            self.close(backend)?;
+        if crowded || (!alone && (self.has_unflushed || kept > 0)) {
+            self.flush(backend)?;
             kept = 0;
         }
         let latest = self.follow_needs(backend)?;
 
-        self.in_arrears |= kept > 0;
+        self.has_unflushed |= kept > 0;
         (self.tick, self.records) = (self.tick.max(latest) + 1, 0);
         for one in uses {
-            match one.seat(self.lane) {
-                Some(seat) => _ = seat.replace(self.tick),
+            match one.fast_slot(self.stream) {
+                Some(fast_slot) => _ = fast_slot.replace(self.tick),
                 None => one.record(
                     Stamp {
-                        lane: self.lane,
+                        stream: self.stream,
                         tick: self.tick,
                     },
                     backend,
@@ -124,24 +124,24 @@ impl Cursor {
         Ok(())
     }
 
-    /// [`begin`](Self::begin) for an operation whose uses all have seats, and so need no wait.
+    /// [`begin`](Self::begin) for an operation whose uses all have fast slots, and so need no wait.
     #[inline]
-    pub fn begin_seated<'a, B: Backend>(
+    pub fn begin_fast<'a, B: Backend>(
         &mut self,
         backend: &B,
-        seats: impl Iterator<Item = &'a Tick>,
+        fast_slots: impl Iterator<Item = &'a Tick>,
         alone: bool,
     ) -> Result<(), B::Error> {
         let previous = self.tick;
         let (mut replaced, mut records) = (0, 0);
-        for seat in seats {
-            replaced += usize::from(seat.replace(previous + 1) == previous);
+        for fast_slot in fast_slots {
+            replaced += usize::from(fast_slot.replace(previous + 1) == previous);
             records += 1;
         }
-        self.in_arrears |= self.records > replaced;
+        self.has_unflushed |= self.records > replaced;
         (self.tick, self.records) = (previous + 1, records);
-        if self.in_arrears && !alone {
-            self.publish(backend, previous)
+        if self.has_unflushed && !alone {
+            self.record_event(backend, previous)
         } else {
             Ok(())
         }
@@ -153,22 +153,22 @@ impl Cursor {
     fn follow_needs<B: Backend>(&mut self, backend: &B) -> Result<u64, B::Error> {
         let mut latest = 0;
         while let Some(need) = self.needs.pop_latest() {
-            let timeline = backend.get(need.lane);
-            if need.lane == self.lane
-                || timeline.completed() >= need.tick
+            let event_log = backend.get(need.stream);
+            if need.stream == self.stream
+                || event_log.completed() >= need.tick
                 || self.clock.covers(need)
             {
                 continue;
             }
-            if timeline.published() < need.tick {
-                backend.demand(need)?;
+            if event_log.flushed() < need.tick {
+                backend.request_flush(need)?;
             }
             self.clock_changed = true;
             let implied = |stamp: Stamp| {
                 self.clock
-                    .extend(Some(stamp).filter(|stamp| stamp.lane != self.lane))
+                    .extend(Some(stamp).filter(|stamp| stamp.stream != self.stream))
             };
-            let Some((tick, event)) = timeline.lend(need.tick, implied) else {
+            let Some((tick, event)) = event_log.guard_event(need.tick, implied) else {
                 debug_assert!(backend.is_complete(need), "{need:?} has no event");
                 continue;
             };
@@ -185,39 +185,39 @@ impl Cursor {
 
     /// Makes sure that every operation so far has an event or is complete.
     #[inline]
-    pub fn close<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
-        self.publish(backend, self.tick)?;
+    pub fn flush<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
+        self.record_event(backend, self.tick)?;
         self.records = 0;
         Ok(())
     }
 
     /// Closes, and makes sure that the next event needs no driver call but the one that records it.
-    pub fn close_and_reserve<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
-        self.close(backend)?;
-        let event = self.events.take(self.lane, backend)?;
+    pub fn flush_and_reserve<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
+        self.flush(backend)?;
+        let event = self.events.take(self.stream, backend)?;
         self.events.idle.push(event);
         Ok(())
     }
 
     /// Records an event for `tick`, which is the last operation on the stream.
     #[inline(never)]
-    fn publish<B: Backend>(&mut self, backend: &B, tick: u64) -> Result<(), B::Error> {
-        let timeline = backend.get(self.lane);
-        if !timeline.covers(tick) {
-            let event = self.events.take(self.lane, backend)?;
+    fn record_event<B: Backend>(&mut self, backend: &B, tick: u64) -> Result<(), B::Error> {
+        let event_log = backend.get(self.stream);
+        if !event_log.covers(tick) {
+            let event = self.events.take(self.stream, backend)?;
             backend
                 .record(event.handle())
                 .inspect_err(|_| self.events.idle.push(event))?;
-            timeline.publish(tick, event, &self.clock, self.clock_changed);
+            event_log.record_event(tick, event, &self.clock, self.clock_changed);
             self.clock_changed = false;
         }
-        (self.in_arrears, self.views) = (false, 0);
+        (self.has_unflushed, self.views) = (false, 0);
         Ok(())
     }
 
     pub fn latest(&self) -> Stamp {
         Stamp {
-            lane: self.lane,
+            stream: self.stream,
             tick: self.tick,
         }
     }
@@ -231,5 +231,5 @@ impl Cursor {
 }
 
 fn is_repeat<'a>(mut earlier: impl Iterator<Item = Use<'a>>, one: Use<'a>) -> bool {
-    earlier.any(|other| std::ptr::eq(other.ledger, one.ledger) && other.bytes.whole)
+    earlier.any(|other| std::ptr::eq(other.tracker, one.tracker) && other.bytes.whole)
 }
