@@ -25,6 +25,7 @@ mod peer;
 mod pitched;
 mod pool;
 mod stream;
+mod tensor_map;
 mod value;
 
 use std::ffi::c_char;
