@@ -36,7 +36,7 @@ pub fn run_checked(tests: &mut Command, cargo_build: &mut Command) -> Result<Cov
     }
     let coverage = check(&built, &seen)?;
     println!(
-        "{} kernels wrote through none of their {} read-only parameters; {} more have no verdicts.",
+        "{} kernels wrote through none of their {} read-only pointers; {} more have no verdicts.",
         coverage.kernels, coverage.read_only, coverage.unjudged
     );
     Ok(coverage)

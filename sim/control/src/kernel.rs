@@ -6,6 +6,7 @@ pub struct SeenKernel {
     name: String,
     module_bytes: usize,
     written: Vec<usize>,
+    written_fields: Vec<(usize, usize)>,
 }
 
 impl SeenKernel {
@@ -26,14 +27,22 @@ impl SeenKernel {
     pub fn from_line(line: &str) -> Option<Self> {
         let (name, rest) = line.split_once('\t')?;
         let (module_bytes, written) = rest.split_once('\t')?;
-        let written = written
-            .split_terminator(',')
-            .map(|index| index.parse().ok());
-        Some(Self {
+        let mut kernel = Self {
             name: name.into(),
             module_bytes: module_bytes.parse().ok()?,
-            written: written.collect::<Option<_>>()?,
-        })
+            written: Vec::new(),
+            written_fields: Vec::new(),
+        };
+        for place in written.split_terminator(',') {
+            match place.split_once('+') {
+                None => kernel.written.push(place.parse().ok()?),
+                Some((index, offset)) => {
+                    let field = (index.parse().ok()?, offset.parse().ok()?);
+                    kernel.written_fields.push(field);
+                }
+            }
+        }
+        Some(kernel)
     }
 
     /// The name of its entry in the PTX.
@@ -49,5 +58,11 @@ impl SeenKernel {
     /// The parameters that it wrote through, counted from zero, in ascending order.
     pub fn written(&self) -> &[usize] {
         &self.written
+    }
+
+    /// The pointers inside larger parameters that it wrote through: for each, the parameter's number
+    /// and the pointer's offset in bytes.
+    pub fn written_fields(&self) -> &[(usize, usize)] {
+        &self.written_fields
     }
 }

@@ -12,38 +12,45 @@ use kernelbind_sim_ptx::Kernel;
 
 const VARIABLE: &str = "KERNELBIND_SIM_WRITES";
 
+/// Where a pointer is among a kernel's arguments.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Param(usize),
+    /// A parameter of over eight bytes, and an offset in it.
+    Field(usize, usize),
+}
+
 #[derive(Default)]
 pub struct Writes {
     /// By a kernel's name, and then by the length of its module.
-    seen: BTreeMap<String, BTreeMap<usize, BTreeSet<usize>>>,
+    seen: BTreeMap<String, BTreeMap<usize, BTreeSet<Place>>>,
     file: Option<File>,
 }
 
-/// The parameters through which `bytes` of `allocation` were written. `bytes` is ascending.
+/// The pointers through which `bytes` of `allocation` were written. `bytes` is ascending.
 ///
-/// A byte is put down to the argument that points nearest below it, or at it. If two point there,
-/// or if that one is a field of a struct, it is put down to none.
+/// A byte is put down to the pointer that is nearest below it, or at it. If two point there, it is
+/// put down to none.
 pub fn written_through(
     kernel: &Kernel,
     arguments: &[u8],
     allocation: Range<u64>,
     bytes: &[Range<usize>],
-) -> Vec<usize> {
-    let mut pointers = BTreeMap::<usize, Option<usize>>::new();
+) -> Vec<Place> {
+    let mut pointers = BTreeMap::<usize, Option<Place>>::new();
     for (index, param) in kernel.params().iter().enumerate() {
-        let argument = &arguments[param.offset..][..param.size];
-        for address in argument
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u64::from_le_bytes)
-        {
+        let (words, _) = arguments[param.offset..][..param.size].as_chunks();
+        for (number, &word) in words.iter().enumerate() {
+            let address = u64::from_le_bytes(word);
+            let place = match param.size {
+                8 => Place::Param(index),
+                _ => Place::Field(index, 8 * number),
+            };
             if allocation.contains(&address) {
                 pointers
                     .entry((address - allocation.start) as usize)
                     .and_modify(|only| *only = None)
-                    .or_insert((param.size == 8).then_some(index));
+                    .or_insert(Some(place));
             }
         }
     }
@@ -52,11 +59,15 @@ pub fn written_through(
         let first = bytes.get(bytes.partition_point(|range| range.end <= start));
         first.is_some_and(|range| range.start < end)
     });
-    written.filter_map(|((_, &index), _)| index).collect()
+    written.filter_map(|((_, &place), _)| place).collect()
 }
 
-fn line(name: &str, module_bytes: usize, written: &BTreeSet<usize>) -> String {
-    let written: Vec<_> = written.iter().map(usize::to_string).collect();
+fn line(name: &str, module_bytes: usize, written: &BTreeSet<Place>) -> String {
+    let text = |place: &Place| match place {
+        Place::Param(index) => index.to_string(),
+        Place::Field(index, offset) => format!("{index}+{offset}"),
+    };
+    let written: Vec<_> = written.iter().map(text).collect();
     format!("{name}\t{module_bytes}\t{}", written.join(","))
 }
 
@@ -75,13 +86,13 @@ impl Writes {
     }
 
     /// Records a run. The file gets a line only if the run has shown something new.
-    pub fn note(&mut self, kernel: &Kernel, written: Vec<usize>) {
+    pub fn note(&mut self, kernel: &Kernel, written: Vec<Place>) {
         let (name, module_bytes) = (kernel.name(), kernel.module_bytes());
         let known = self
             .seen
             .get(name)
             .and_then(|modules| modules.get(&module_bytes));
-        if known.is_some_and(|known| written.iter().all(|index| known.contains(index))) {
+        if known.is_some_and(|known| written.iter().all(|place| known.contains(place))) {
             return;
         }
         let modules = self.seen.entry(name.into()).or_default();

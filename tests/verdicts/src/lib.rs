@@ -49,13 +49,13 @@ impl Built {
 pub struct Coverage {
     /// The kernels that ran and that have verdicts.
     pub kernels: usize,
-    /// Their pointer parameters that were judged read-only.
+    /// Their pointer parameters and pointer fields that were judged read-only.
     pub read_only: usize,
     /// The kernels that ran and that have none, such as those written in PTX.
     pub unjudged: usize,
 }
 
-/// Fails if a kernel was seen writing through a parameter that was judged read-only.
+/// Fails if a kernel was seen writing through a parameter or a field that was judged read-only.
 pub fn check(built: &[Built], seen: &[SeenKernel]) -> Result<Coverage> {
     let (mut coverage, mut met, mut faults) =
         (Coverage::default(), BTreeSet::new(), BTreeSet::new());
@@ -74,16 +74,25 @@ pub fn check(built: &[Built], seen: &[SeenKernel]) -> Result<Coverage> {
             };
             let count = read_only.insert(0);
             for (index, param) in kernel.params.iter().enumerate() {
-                if matches!(param.ty, Type::Value(_)) || param.access != Access::ReadOnly {
-                    continue;
+                let mut judge = |is_written: bool, what: String| {
+                    *count += 1;
+                    if is_written {
+                        let (kernel, source) = (kernel.signature(), &module.source);
+                        faults.insert(format!("{what} of `{kernel}` in {source}"));
+                    }
+                };
+                // To the simulator, a struct of one pointer looks like that pointer.
+                let is_written = run.written().contains(&index);
+                if !matches!(param.ty, Type::Value(_)) && param.access == Access::ReadOnly {
+                    judge(is_written, format!("parameter {index}"));
                 }
-                *count += 1;
-                if run.written().contains(&index) {
-                    faults.insert(format!(
-                        "parameter {index} of `{}` in {}",
-                        kernel.signature(),
-                        module.source
-                    ));
+                for field in &param.fields {
+                    if field.access == Access::ReadOnly {
+                        judge(
+                            is_written || run.written_fields().contains(&(index, field.offset)),
+                            format!("the field at byte {} of parameter {index}", field.offset),
+                        );
+                    }
                 }
             }
         }
@@ -95,7 +104,7 @@ pub fn check(built: &[Built], seen: &[SeenKernel]) -> Result<Coverage> {
     }
     ensure!(
         faults.is_empty(),
-        "kernels wrote through parameters that the builder judged read-only (counted from 0):\n  {}",
+        "kernels wrote through pointers that the builder judged read-only (counted from 0):\n  {}",
         Vec::from_iter(faults).join("\n  ")
     );
     Ok(coverage)

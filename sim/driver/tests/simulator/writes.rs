@@ -31,7 +31,7 @@ fn a_write_is_put_down_to_the_one_pointer_nearest_below_it() {
 }
 
 #[test]
-fn atomics_count_and_writes_through_a_table_or_a_struct_do_not() {
+fn atomics_and_fields_count_and_writes_through_a_table_do_not() {
     simulated(|| {
         let (gpu, x, table) = (Gpu::open(0), zeros(16), zeros(8));
         assert_eq!(upload(LEGACY, table, &[x as u32, (x >> 32) as u32]), 0);
@@ -51,6 +51,9 @@ fn atomics_count_and_writes_through_a_table_or_a_struct_do_not() {
         assert_eq!(written("count"), Some(vec![0]));
         assert_eq!(written("indirect"), Some(vec![]));
         assert_eq!(written("field"), Some(vec![]));
+        let kernels = simulator().kernels();
+        let field = kernels.iter().find(|kernel| kernel.name() == "field");
+        assert_eq!(field.unwrap().written_fields(), [(1, 0)]);
     });
 }
 
