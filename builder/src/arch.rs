@@ -39,3 +39,11 @@ pub fn named(added: &[String], nvcc: &Nvcc, audience: Audience) -> Result<Vec<St
     archs.dedup();
     Ok(archs.into_iter().map(|(_, name)| name).collect())
 }
+
+/// `archs` as nvcc writes them in `__CUDA_ARCH_LIST__`: `750,900`.
+pub fn list(archs: &[String]) -> String {
+    let digits = |arch: &String| arch.replace(|c: char| !c.is_ascii_digit(), "") + "0";
+    let mut numbers: Vec<String> = archs.iter().map(digits).collect();
+    numbers.dedup();
+    numbers.join(",")
+}

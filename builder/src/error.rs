@@ -45,8 +45,12 @@ pub(crate) enum Problem {
     Nvcc {
         subject: String,
         output: String,
-        hint: &'static str,
+        hint: String,
     },
+    #[error(
+        "the compiler found NUL characters in {0}, as it does in UTF-16; save the file as UTF-8"
+    )]
+    Nul(String),
     #[error(
         "cannot define `{name}` as {value:?}; a name is an identifier, perhaps with parameters, \
          and a value is one line that does not end with a backslash"

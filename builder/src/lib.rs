@@ -11,9 +11,11 @@ mod cache;
 mod cargo;
 mod compile;
 mod describe;
+mod diagnostics;
 mod error;
 mod headers;
 mod jobs;
+mod libraries;
 mod locate;
 mod lowered;
 mod merge;
@@ -26,6 +28,7 @@ mod signature;
 mod source_lines;
 mod types;
 mod unit;
+mod watch;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -36,6 +39,8 @@ use kernelbind_manifest::{FOLDER, Manifest};
 use crate::cargo::Audience;
 pub use crate::error::Error;
 use crate::error::Problem;
+#[doc(hidden)]
+pub use crate::libraries::{LIBRARIES, Library};
 pub use crate::locate::find_nvcc;
 #[doc(hidden)]
 pub use crate::locate::install_folder;
@@ -64,6 +69,7 @@ impl Build {
 
     /// Adds a folder to search for headers.
     pub fn include(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.options.includes.push(dir.as_ref().into());
         let dir = dir.as_ref().as_os_str();
         // Outside quotes, nvcc takes a comma to start another folder.
         let has_comma = dir.as_encoded_bytes().contains(&b',');

@@ -2,6 +2,7 @@
 
 use std::env::{self, consts::EXE_SUFFIX};
 use std::fmt::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Problem};
@@ -12,7 +13,7 @@ pub(crate) fn setting(name: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-/// Where the command-line tool unpacks NVIDIA's wheels.
+/// Where the command-line tool installs nvcc, from NVIDIA's wheels or from conda-forge.
 pub fn install_folder() -> Option<PathBuf> {
     let default = || Some(env::home_dir()?.join(".cache").join("kernelbind"));
     Some(setting("KERNELBIND_HOME").or_else(default)?.join("cuda"))
@@ -47,6 +48,7 @@ pub fn find_nvcc() -> Result<PathBuf, Error> {
             "KERNELBIND_HOME",
             install_folder().map(|dir| under(dir.join("nvidia").join("cu13"))),
         ),
+        ("KERNELBIND_HOME", install_folder().map(under)),
     ];
     let mut tried = String::new();
     for (origin, place) in places {
@@ -67,4 +69,15 @@ pub(crate) fn on_path(name: &Path) -> Option<PathBuf> {
     env::split_paths(&path)
         .flat_map(|dir| [dir.join(name), dir.join(&with_suffix)])
         .find(|file| file.is_file())
+}
+
+/// The path by which to run `nvcc`, which looks for its toolkit beside the name that it was run by.
+///
+/// A link to anything but a toolkit's nvcc is kept, since a program such as ccache goes by its name.
+pub(crate) fn unlinked(nvcc: PathBuf) -> PathBuf {
+    let is_in_toolkit = |nvcc: &Path| nvcc.with_file_name("nvcc.profile").is_file();
+    match fs::canonicalize(&nvcc) {
+        Ok(real) if !is_in_toolkit(&nvcc) && is_in_toolkit(&real) => real,
+        _ => nvcc,
+    }
 }

@@ -9,7 +9,8 @@ use std::process::Command;
 use crate::cache::{self, Stamp};
 use crate::cargo::Audience;
 use crate::error::{Error, Problem};
-use crate::locate::{find_nvcc, on_path, setting};
+use crate::locate::{find_nvcc, on_path, setting, unlinked};
+use crate::{diagnostics, libraries};
 
 /// The variables that choose nvcc, and those that it or its preprocessor reads.
 const PLACES: [&str; 4] = ["NVCC", "CUDA_HOME", "CUDA_PATH", "KERNELBIND_HOME"];
@@ -22,6 +23,8 @@ pub struct Nvcc {
     host: Option<PathBuf>,
     /// What the host compiler needs in its environment, as MSVC does.
     host_env: Vec<(OsString, OsString)>,
+    /// The header folders of the libraries that `cargo kernelbind install` has fetched.
+    libraries: Vec<PathBuf>,
     /// Changes when the toolkit, the host compiler or a setting does.
     pub identity: u64,
 }
@@ -38,16 +41,8 @@ impl Nvcc {
         for name in PLACES.iter().chain(&FLAGS).chain(&OTHERS) {
             audience.watch_variable(name);
         }
-        let found = find_nvcc();
-        let is_under = |name: &&str| {
-            setting(name)
-                .zip(found.as_ref().ok())
-                .is_some_and(|(place, path)| path.starts_with(place))
-        };
-        if !PLACES[..3].iter().any(is_under) {
-            audience.watch_variable("PATH");
-        }
-        let path = found?;
+        // `PATH` is not watched. It differs between an editor and a shell, which would take turns to rebuild.
+        let path = unlinked(find_nvcc()?);
 
         // Where cc finds no compiler, nvcc tries its own default and reports on that.
         let mut finder = cc::Build::new();
@@ -92,6 +87,7 @@ impl Nvcc {
             path,
             host,
             host_env,
+            libraries: libraries::installed(),
             identity,
         })
     }
@@ -99,6 +95,10 @@ impl Nvcc {
     pub fn command(&self, flags: &[OsString]) -> Command {
         let mut command = Command::new(&self.path);
         command.args(flags).envs(self.host_env.iter().cloned());
+        // These are searched after the user's folders and the toolkit's.
+        for folder in &self.libraries {
+            command.arg("-isystem").arg(folder);
+        }
         if let Some(host) = self
             .host
             .as_ref()
@@ -173,29 +173,6 @@ impl Report {
         if self.succeeded {
             return Ok(self.output);
         }
-        let has = |signs: &[&str]| signs.iter().any(|sign| self.output.contains(sign));
-        let hint = if has(&[
-            "host compiler",
-            "unsupported GNU version",
-            "unsupported clang version",
-            "unsupported Microsoft",
-            "Cannot find compiler",
-        ]) {
-            "Set NVCC_CCBIN to a C++ compiler that this nvcc supports."
-        } else if self
-            .output
-            .lines()
-            .any(|line| line.starts_with(".instantiate(") && line.contains("error"))
-        {
-            "An instance is written as `ns::scale<float, 4>`. If its name is overloaded, add the \
-             parameter types: `ns::scale<float, 4>(float*, int)`."
-        } else {
-            ""
-        };
-        Err(Problem::Nvcc {
-            subject: subject.into(),
-            output: self.output,
-            hint,
-        })
+        Err(diagnostics::explain(subject, self.output))
     }
 }

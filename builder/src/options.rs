@@ -10,6 +10,8 @@ use crate::error::Problem;
 pub struct Options {
     pub sources: Vec<Source>,
     pub flags: Vec<OsString>,
+    /// The folders to search for headers, which are among the `flags` too.
+    pub includes: Vec<PathBuf>,
     pub defines: BTreeMap<String, String>,
     pub archs: Vec<String>,
     pub cubins: Option<bool>,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kernelbind_manifest::{Manifest, Module};
 
@@ -11,9 +11,18 @@ use crate::cargo::Audience;
 use crate::compile::Job;
 use crate::error::{Error, Problem};
 use crate::merge::merge;
-use crate::nvcc::Nvcc;
+use crate::nvcc::{Nvcc, find_flag};
 use crate::options::Options;
-use crate::{arch, jobs};
+use crate::unit::ARCH_LIST;
+use crate::{arch, jobs, watch};
+
+/// The options that change machine code but not PTX.
+const ASSEMBLER: [&str; 4] = [
+    "-maxrregcount",
+    "--maxrregcount",
+    "-Xptxas",
+    "--ptxas-options",
+];
 
 /// Returns the set's modules, and the names of the files in `folder` that belong to it.
 pub fn compile(
@@ -22,7 +31,6 @@ pub fn compile(
     audience: Audience,
 ) -> Result<(Manifest, Vec<String>), Error> {
     for source in &options.sources {
-        audience.watch(&source.path);
         fs::File::open(&source.path).map_err(Problem::io("read", &source.path))?;
     }
     let nvcc = Nvcc::find(audience)?;
@@ -31,12 +39,18 @@ pub fn compile(
     if archs.is_empty() {
         archs.push(arch::PORTABLE.into());
     }
+    // nvcc lists all the architectures of a run in a macro, which CUB puts in the name of its namespace.
+    let mut defines = options.defines.clone();
+    if archs.len() > 1 {
+        defines.insert(ARCH_LIST.into(), arch::list(&archs));
+    }
     let jobs = options.sources.iter().flat_map(|source| {
         let flags = move || [&options.flags[..], &source.flags].concat();
+        let defines = &defines;
         archs.iter().map(move |arch| Job {
             source,
             flags: flags(),
-            defines: &options.defines,
+            defines,
             arch,
             cubin,
         })
@@ -57,12 +71,7 @@ pub fn compile(
     let mut modules: Vec<Module> = Vec::new();
     for (index, compiled) in results.into_iter().enumerate() {
         files.extend(compiled.outputs().cloned());
-        inputs.extend(
-            compiled
-                .inputs
-                .into_iter()
-                .map(|input| input.into_os_string()),
-        );
+        inputs.extend(compiled.inputs);
         // Each architecture tends to give the same warnings, which are shown once.
         if warnings.insert(compiled.warnings.clone()) {
             audience.warn(&compiled.warnings);
@@ -76,9 +85,22 @@ pub fn compile(
             }),
         }
     }
-    inputs
+    let sources = options.sources.iter();
+    let mut own: Vec<&Path> = sources.filter_map(|source| source.path.parent()).collect();
+    own.extend(options.includes.iter().map(PathBuf::as_path));
+    own.retain(|folder| folder.is_absolute());
+    watch::inputs(&inputs, &own, audience);
+    if let Some(flag) = jobs
         .iter()
-        .for_each(|input| audience.watch(input.as_ref()));
+        .find_map(|job| find_flag(&job.flags, &ASSEMBLER))
+        && !cubin
+        && audience == Audience::Cargo
+    {
+        audience.warn(&format!(
+            "`{flag}` has no effect, because it is for the assembler and no cubin is built; \
+             name your GPU's architecture with `.arch(..)`, and leave `.cubins` on"
+        ));
+    }
     Ok((
         Manifest {
             modules,

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use kernelbind_manifest::without_abi_tags;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
@@ -104,16 +105,16 @@ pub fn registered_variables(stubs: &str) -> HashMap<&str, String> {
     variables.collect()
 }
 
-/// The C++ name of a symbol or a mangled type, less the namespaces that have no name.
+/// The C++ name of a symbol or a mangled type, less the namespaces that have no name or only hold a version.
 pub fn readable(mangled: &str) -> Option<String> {
     let symbol =
         Symbol::new_with_options(mangled, &ParseOptions::default().recursion_limit(512)).ok()?;
     let options = DemangleOptions::new().no_return_type().recursion_limit(512);
     let text = symbol.demangle_with_options(&options).ok()?;
-    Some(
-        text.replace("(anonymous namespace)::", "")
-            .replace("_INTERNAL::", ""),
-    )
+    let text = text
+        .replace("(anonymous namespace)::", "")
+        .replace("_INTERNAL::", "");
+    Some(without_abi_tags(&text))
 }
 
 /// Whether `symbol` is that of a template's instance for a lambda or an unnamed type.

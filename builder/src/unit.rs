@@ -10,6 +10,9 @@ use crate::error::Problem;
 /// What the functions that name the instances' symbols are called, before their numbers.
 pub const MARKER: &str = "kernelbind_symbol_";
 
+/// A macro that nvcc defines, and that a unit may define again.
+pub const ARCH_LIST: &str = "__CUDA_ARCH_LIST__";
+
 pub struct Unit {
     /// The file that nvcc is given.
     pub text: String,
@@ -75,7 +78,9 @@ impl Unit {
         // nvcc splits a value at commas and hands it to a shell, so only plain ones go that way.
         // The macros that CUDA's own headers test have plain values. They must be flags, because
         // those headers are read before this file.
-        if is_word(name) && is_word(value) {
+        if name == ARCH_LIST {
+            let _ = writeln!(self.text, "#undef {name}\n#define {name} {value}");
+        } else if is_word(name) && is_word(value) {
             self.flags.push(format!("-D{name}={value}").into());
         } else {
             let _ = writeln!(self.text, "#define {name} {value}");

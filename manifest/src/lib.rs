@@ -6,6 +6,7 @@
 mod definitions;
 mod kernel;
 mod module;
+mod names;
 mod types;
 mod validate;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::definitions::*;
 pub use crate::kernel::*;
 pub use crate::module::*;
+pub use crate::names::*;
 pub use crate::types::*;
 
 /// The folder under `OUT_DIR` that holds the manifest, the PTX files and the cubins.

@@ -208,3 +208,18 @@ fn a_symbol_from_another_file_is_named() {
         );
     }
 }
+
+#[test]
+fn a_kernel_that_takes_a_type_of_cubs_is_one_kernel_in_every_image() {
+    let source = "#include <cub/util_type.cuh>
+        __global__ void best(const cub::KeyValuePair<int, float>* pairs, int* out) { *out = pairs->key; }";
+    let module = try_build(source, |build, _| {
+        build.arch("sm_75").arch("sm_90").cubins(false);
+    });
+    let module = module.unwrap();
+    assert_eq!(
+        signatures(&module),
+        ["best(const cub::KeyValuePair<int, float>*, int*)"]
+    );
+    assert_eq!(module.kernels[0].archs, ["sm_75", "sm_90"]);
+}

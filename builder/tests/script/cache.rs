@@ -1,5 +1,7 @@
 //! When nvcc runs again, and when it does not.
 
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::{env, fs};
 
 use kernelbind_build::Build;
@@ -94,5 +96,54 @@ fn an_edit_made_while_nvcc_runs_is_not_missed() {
     for expected in ["k", "edited"] {
         plain(&project);
         assert_eq!(project.manifest().modules[0].kernels[0].name, expected);
+    }
+}
+
+#[test]
+fn a_link_that_is_pointed_at_an_older_file_is_seen() {
+    let project = Project::new(|| {
+        let mut build = Build::new();
+        build.file("linked/k.cu").include("current").compile();
+    });
+    for (version, value) in [("old", 1001), ("new", 2002)] {
+        project.write(
+            &format!("{version}/value.cuh"),
+            &format!("#define VALUE {value}"),
+        );
+        let source =
+            format!("#include <value.cuh>\n__global__ void {version}_k(int* p) {{ *p = VALUE; }}");
+        project.write(&format!("{version}.cu"), &source);
+    }
+    fs::create_dir(project.path("linked")).unwrap();
+    for (version, value) in [("new", "2002"), ("old", "1001")] {
+        for (link, target) in [
+            ("linked/k.cu", format!("{version}.cu")),
+            ("current", version.into()),
+        ] {
+            let _ = fs::remove_file(project.path(link));
+            symlink(project.path(&target), project.path(link)).unwrap();
+        }
+        let run = plain(&project);
+        // Cargo looks at a link's own time only in a folder that it watches.
+        assert!(run.watches("linked") && run.watches("current"), "{run:?}");
+        let ptx = project.ptx(0);
+        assert!(ptx.contains(&format!("{version}_k")) && ptx.contains(value));
+    }
+}
+
+#[test]
+fn a_source_that_the_script_generates_is_not_watched_or_compiled_again() {
+    let project = Project::new(|| {
+        let out_dir = env::var_os("OUT_DIR").unwrap();
+        fs::create_dir_all(&out_dir).unwrap();
+        let file = Path::new(&out_dir).join("generated.cu");
+        fs::write(&file, "#include <k.cu>").unwrap();
+        Build::new().file(file).include("src").compile();
+    });
+    for runs in [1, 0] {
+        let run = plain(&project);
+        assert_eq!(run.nvcc.len(), runs);
+        assert!(run.watches("src/k.cu"), "{run:?}");
+        assert!(!run.stdout.contains("generated.cu"), "{run:?}");
     }
 }

@@ -124,3 +124,59 @@ fn asking_about_types_neither_preprocesses_nor_instantiates_again() {
         assert_eq!(said.matches(sign).count(), 1, "{sign} in {said}");
     }
 }
+
+#[test]
+fn a_source_in_utf_16_gets_one_line() {
+    let project = Project::new(|| Build::new().file("src/k.cu").compile());
+    let text = "\u{feff}__global__ void k(int* p) { *p = 1; }\n".encode_utf16();
+    let bytes: Vec<u8> = text.flat_map(u16::to_le_bytes).collect();
+    std::fs::write(project.path("src/k.cu"), bytes).unwrap();
+    let error = project.run(|script| script).error();
+    assert_eq!(error.lines().count(), 1, "{error}");
+    assert!(error.contains("src/k.cu, as it does in UTF-16"), "{error}");
+}
+
+#[test]
+fn a_missing_library_names_the_command_whose_headers_are_then_found() {
+    let project = Project::new(|| Build::new().file("src/k.cu").compile());
+    // No toolkit has these, whichever libraries it came with.
+    for (header, library) in [
+        ("cublas_v9.h", "cublas"),
+        ("curand_v9.h", "curand"),
+        ("cute/v9.hpp", "cutlass"),
+    ] {
+        project.write("src/k.cu", &format!("#include <{header}>"));
+        let error = project.run(|script| script).error();
+        let command = format!("`cargo kernelbind install {library}`");
+        assert!(error.contains(&command), "{error}");
+    }
+    project.write("home/libraries/cutlass/include/cute/v9.hpp", "");
+    project.run(|script| script).ok();
+}
+
+#[test]
+fn an_architecture_in_the_environment_points_to_the_method() {
+    let project = Project::new(|| Build::new().file("src/k.cu").compile());
+    let run = project.run(|script| script.env("NVCC_APPEND_FLAGS", "-O3 -arch=sm_80"));
+    let error = run.error();
+    assert!(error.contains("`-arch` is among the flags"), "{error}");
+}
+
+#[test]
+fn an_option_for_the_assembler_warns_unless_a_cubin_is_built() {
+    let project = Project::new(|| {
+        let flag = std::env::var("FLAG").unwrap();
+        Build::new().file("src/k.cu").flag(&flag).compile();
+    });
+    for (flag, arch, warns) in [
+        ("-maxrregcount=32", "", true),
+        ("-Xptxas=-O1", "", true),
+        ("-maxrregcount=32", "sm_80", false),
+    ] {
+        let run = project.run(|script| script.env("FLAG", flag).env("KERNELBIND_ARCH", arch));
+        let run = run.ok();
+        assert_eq!(run.stdout.contains("has no effect"), warns, "{run:?}");
+        let assembles = |line: &String| line.contains("-cubin") && line.contains(flag);
+        assert_eq!(run.nvcc.iter().any(assembles), !warns);
+    }
+}

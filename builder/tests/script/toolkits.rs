@@ -1,9 +1,10 @@
 //! Which nvcc and which host compiler a build finds.
 
-use std::env;
+use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::{env, fs};
 
-use kernelbind_build::Build;
+use kernelbind_build::{Build, find_nvcc};
 
 use crate::project::Project;
 
@@ -12,19 +13,34 @@ fn project() -> Project {
 }
 
 #[test]
-fn path_is_watched_when_it_can_decide_which_nvcc_is_found() {
+fn a_change_of_path_that_finds_the_same_nvcc_runs_nothing_again() {
     let project = project();
-    project.toolkit("other", "");
-    let watch = "cargo::rerun-if-env-changed=PATH";
-    for toolkit in ["cuda", "other"] {
-        let bin = project.path(toolkit).join("bin");
-        let path = format!("{}:{}", bin.display(), env::var("PATH").unwrap());
+    let bin = project.path("cuda/bin");
+    for (extra, runs) in [("/one", 1), ("/other", 0)] {
+        let path = format!("{}:{}:{extra}", bin.display(), env::var("PATH").unwrap());
         let run = project
             .run(|script| script.env_remove("CUDA_HOME").env("PATH", path))
             .ok();
-        assert!(run.says(watch) && run.watches(bin.join("nvcc")), "{run:?}");
+        assert!(!run.says("cargo::rerun-if-env-changed=PATH"), "{run:?}");
+        assert!(run.watches(bin.join("nvcc")), "{run:?}");
+        assert_eq!(run.nvcc.len(), runs);
     }
-    assert!(!project.run(|script| script).ok().says(watch));
+}
+
+#[test]
+fn nvcc_may_be_on_path_through_a_link() {
+    let project = project();
+    fs::create_dir(project.path("bin")).unwrap();
+    symlink(find_nvcc().unwrap(), project.path("bin/nvcc")).unwrap();
+    let path = format!(
+        "{}:{}",
+        project.path("bin").display(),
+        env::var("PATH").unwrap()
+    );
+    project
+        .run(|script| script.env_remove("CUDA_HOME").env("PATH", path))
+        .ok();
+    assert!(project.ptx(0).contains(".entry"));
 }
 
 #[test]

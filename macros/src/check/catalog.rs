@@ -108,6 +108,7 @@ impl Catalog {
 }
 
 fn key(name: &str) -> String {
+    let name = kernelbind_manifest::without_abi_tags(name);
     name.trim_start_matches("::").split_whitespace().collect()
 }
 
