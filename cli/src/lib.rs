@@ -3,5 +3,8 @@
 #![doc(hidden)]
 
 pub mod declare;
+pub mod library;
 pub mod nvcc;
+mod pip;
+mod release;
 pub mod sim;

@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use cargo_kernelbind::{declare, nvcc, sim};
+use cargo_kernelbind::{declare, library, nvcc, sim};
 
 const USAGE: &str = "\
 usage: cargo kernelbind COMMAND
 
   declare FILE...  print the declarations for the kernels of C++ sources; see `declare --help`
-  nvcc             find or install nvcc, and print its path
+  nvcc [RELEASE]   find or install an nvcc that suits the driver, or one such as 12.8, and print its path
+  install LIBRARY  install cublas, curand, cutlass or another of NVIDIA's libraries, and print its folder
   sim -- CMD...    run a command with the simulated driver in place of the real one";
 
 const SIMULATOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/simulator"));
@@ -33,7 +34,14 @@ fn run() -> Result<()> {
                 result => result?,
             }
         }
-        (Some("nvcc"), 1) => println!("{}", nvcc::find_or_install()?.display()),
+        (Some("nvcc"), 1 | 2) => {
+            let release = arguments.get(1).map(|release| release.to_string_lossy());
+            println!("{}", nvcc::choose(release.as_deref())?.display());
+        }
+        (Some("install"), 2) => {
+            let folder = library::install(&arguments[1].to_string_lossy())?;
+            println!("{}", folder.display());
+        }
         (Some("sim"), _) => match sim::exec(SIMULATOR, &arguments[1..])? {},
         (Some("help" | "--help" | "-h"), _) => println!("{USAGE}"),
         _ => bail!("expected a command\n\n{USAGE}"),
