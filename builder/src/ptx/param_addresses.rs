@@ -196,10 +196,11 @@ fn mixed_nodes(
     let mut pending: Vec<Node> = graph.loads.iter().map(|load| load.value).collect();
 
     for definition in &graph.definitions {
-        if places.contains_key(&definition.node) {
-            if !roots.contains(&definition.node) && carried(definition, places).is_none() {
-                pending.push(definition.node);
-            }
+        if places.contains_key(&definition.node)
+            && !roots.contains(&definition.node)
+            && carried(definition, places).is_none()
+        {
+            pending.push(definition.node);
         }
     }
     let (mut mixed, mut found) = (HashSet::new(), Vec::new());
