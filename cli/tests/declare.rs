@@ -64,7 +64,7 @@ fn options_reach_nvcc_and_an_instance_goes_to_the_file_before_it() {
     let printed = declare(&files, &Vec::from_iter(arguments.split(' '))).unwrap();
     for expected in [
         "pub fn chosen(x: f64, i: i16);",
-        "#[name = \"zero<int>\"]\n    pub fn zero_int(p: &mut [i32]);",
+        "#[name = \"zero<int>\"]\n    pub fn zero(p: &mut [i32]);",
         "// c.cu has no kernels.",
     ] {
         assert!(printed.contains(expected), "{printed}");
@@ -76,6 +76,10 @@ fn bad_input_is_told_its_cause() {
     let files = [
         ("template.cu", "template <class T> __global__ void k(T) {}"),
         ("broken.cu", "\nint x = ;"),
+        (
+            "cub.cu",
+            "#include <cub/util_device.cuh>\n#include \"template.cu\"",
+        ),
     ];
     for (arguments, expected) in [
         (&[][..], "name at least one source file"),
@@ -91,9 +95,25 @@ fn bad_input_is_told_its_cause() {
         ),
         (&["broken.cu"], "broken.cu(2): error"),
         (&["template.cu"], "--instantiate 'scale<float, 4>'"),
+        (&["cub.cu"], "--instantiate 'scale<float, 4>'"),
     ] {
         let error = declare(&files, arguments).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
     assert!(declare(&[], &["--help"]).unwrap().starts_with("usage:"));
+}
+
+#[test]
+fn cubs_types_are_printed_alike_for_every_architecture() {
+    let source = "#include <cub/util_type.cuh>
+        template <class T> __global__ void best(const T* pairs, int* out) { *out = pairs->key; }
+        template __global__ void best(const cub::KeyValuePair<int, float>*, int*);";
+    let [old, new] = ["sm_75", "sm_90"]
+        .map(|arch| declare(&[("k.cu", source)], &["k.cu", "--arch", arch]).unwrap());
+    assert_eq!(old, new);
+    assert!(old.contains("pub key: i32,\n    pub value: f32,"), "{old}");
+    assert!(
+        old.contains("pub fn best(pairs: &[KeyValuePairIntFloat], "),
+        "{old}"
+    );
 }

@@ -44,8 +44,13 @@ fn main() {
     group("xlog", &xlog, &["sm_75"], &["-O3"], &[]);
     group(
         "awkward",
-        &["awkward/other/kernels.cu", "awkward/kernels.cu"].map(PathBuf::from),
-        &["sm_75", "sm_80"],
+        &[
+            "awkward/other/kernels.cu",
+            "awkward/types.cu",
+            "awkward/kernels.cu",
+        ]
+        .map(PathBuf::from),
+        &["sm_75", "sm_90"],
         &[],
         &["ns::scale<float, 4>", "ns::scale<ns::Point, 2>"],
     );
@@ -71,7 +76,7 @@ fn group(name: &str, files: &[PathBuf], archs: &[&str], flags: &[&str], instance
         build.flag(flag);
         arguments.push(flag.into());
     }
-    build.cubins(false).compile();
+    build.cubins(false).strict(true).compile();
 
     // In the build's own folder, `declare` finds nvcc's results cached.
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").unwrap());

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use kernelbind_manifest::{Access, Kernel, Kind, Layout, Module, Param, Type, Variable};
+use kernelbind_manifest::{Access, Kernel, Kind, Module, Param, Struct, Type, Variable};
 
+use super::instances;
 use super::names::{self, Scope};
-use super::types::Types;
+use super::pointers::Verdict;
+use super::types::{Cpp, TENSOR_MAP_NOTE, Types};
 
 /// rustfmt's limit, less the block's indentation.
 const WIDTH: usize = 96;
@@ -15,28 +17,48 @@ pub struct Writer<'a> {
     modules: &'a [Module],
     /// For each C++ name, the source of each kernel or variable that has it.
     owners: HashMap<&'a str, Vec<&'a str>>,
-    /// For each short Rust name, the C++ names that want it.
+    /// For each short Rust name, the C++ names that want it, without their template arguments.
     claims: HashMap<String, Vec<&'a str>>,
-    scope: Scope,
-    types: Types,
+    /// For each source and symbol, what tells the kernel from the other instances and overloads of its name.
+    suffixes: HashMap<(&'a str, &'a str), String>,
+    types: Types<'a>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(modules: &'a [Module]) -> Self {
         let (mut owners, mut claims) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let (mut types, mut suffixes) = (Types::new(modules), HashMap::new());
         for module in modules {
             let kernels = module.kernels.iter().map(|kernel| &*kernel.name);
             for name in kernels.chain(variables(module).map(|variable| &*variable.name)) {
                 owners.entry(name).or_default().push(&*module.source);
-                claims.entry(names::module(name)).or_default().push(name);
+                let template = template(name);
+                claims
+                    .entry(names::module(template))
+                    .or_default()
+                    .push(template);
+            }
+            let mut groups = HashMap::<_, Vec<&Kernel>>::new();
+            for kernel in &module.kernels {
+                groups
+                    .entry(template(&kernel.name))
+                    .or_default()
+                    .push(kernel);
+                for param in &kernel.params {
+                    types.verdicts.add(module, param);
+                }
+            }
+            for group in groups.values() {
+                let keys = group.iter().map(|kernel| (&*module.source, &*kernel.entry));
+                suffixes.extend(keys.zip(instances::suffixes(group)));
             }
         }
         Self {
             modules,
             owners,
             claims,
-            scope: Scope::of_items(),
-            types: Types::default(),
+            suffixes,
+            types,
         }
     }
 
@@ -49,7 +71,7 @@ impl<'a> Writer<'a> {
         self.types.preamble() + &blocks
     }
 
-    fn block(&mut self, module: &Module) -> String {
+    fn block(&mut self, module: &'a Module) -> String {
         // nvcc's own order varies with its version.
         let mut kernels: Vec<_> = module.kernels.iter().collect();
         kernels.sort_by_cached_key(|kernel| kernel.signature());
@@ -59,6 +81,11 @@ impl<'a> Writer<'a> {
         let mut items = Vec::new();
         items.extend(variables.iter().map(|it| self.variable(module, it)));
         items.extend(kernels.iter().map(|it| self.kernel(module, it)));
+        for name in &module.omitted {
+            items.push(vec![format!(
+                "// `{name}` has no name that a declaration could give."
+            )]);
+        }
         let source = &module.source;
         if items.is_empty() {
             return format!("\n// {source} has no kernels.\n");
@@ -70,27 +97,24 @@ impl<'a> Writer<'a> {
         format!("\n// {source}\n#[kernel]\nunsafe extern \"C\" {{\n{items}}}\n")
     }
 
-    fn variable(&mut self, module: &Module, variable: &Variable) -> Vec<String> {
-        let layout = variable.ty.map(|ty| Layout {
-            indirection: ty.layout().indirection + usize::from(!matches!(ty, Type::Value(_))),
-            ..ty.layout()
-        });
-        let (element, each) = match (layout, &variable.spelling) {
-            (Some(layout), Some(spelling)) if layout.kind != Kind::Unsupported => (
-                self.types.element(spelling, layout, &mut self.scope),
-                if layout.indirection > 0 {
-                    8
-                } else {
-                    layout.size
-                },
-            ),
+    fn variable(&mut self, module: &'a Module, variable: &'a Variable) -> Vec<String> {
+        let (element, each) = match (variable.ty, &variable.spelling) {
+            (Some(ty), Some(spelling)) if ty.layout().kind != Kind::Unsupported => {
+                let cpp = Cpp {
+                    module,
+                    ty,
+                    spelling,
+                    definition: &variable.definition,
+                };
+                (self.types.plain(cpp), ty.size())
+            }
             _ => ("u8".into(), 1),
         };
         let ty = match variable.size / each.max(1) {
             1 => element,
             count => format!("[{element}; {count}]"),
         };
-        let ident = self.ident(module, &variable.name);
+        let ident = self.ident(module, &variable.name, "");
         let mut lines = self.binding(
             module,
             &ident,
@@ -101,7 +125,7 @@ impl<'a> Writer<'a> {
         lines
     }
 
-    fn kernel(&mut self, module: &Module, kernel: &Kernel) -> Vec<String> {
+    fn kernel(&mut self, module: &'a Module, kernel: &'a Kernel) -> Vec<String> {
         let is_unsupported = |param: &&Param| param.ty.layout().kind == Kind::Unsupported;
         if let Some(param) = kernel.params.iter().find(is_unsupported) {
             return vec![format!(
@@ -110,14 +134,15 @@ impl<'a> Writer<'a> {
             )];
         }
         let mut lines = Vec::new();
-        if kernel.opaque || kernel.follows_fields() {
+        if kernel.opaque {
             lines.push("// Opaque: it uses memory that no pointer parameter supplies. To have that ordered,".into());
             lines.push(
                 "// add a last parameter of type `Pointees` and list the memory at each launch."
                     .into(),
             );
         }
-        let ident = self.ident(module, &kernel.name);
+        let suffix = self.suffixes[&(&*module.source, &*kernel.entry)].clone();
+        let ident = self.ident(module, &kernel.name, &suffix);
         let overloads = self.owners[&*kernel.name]
             .iter()
             .filter(|source| **source == module.source);
@@ -131,7 +156,17 @@ impl<'a> Writer<'a> {
         lines.extend(self.binding(module, &ident, &name, needs_source));
         lines.extend(min_arch.map(|arch| format!("#[min_arch = {arch:?}]")));
 
-        let params = self.params(kernel);
+        let mut images = kernel.attributes.iter();
+        if images.any(|image| {
+            image.compiled_out && min_arch.is_none_or(|arch| !is_older(module, &image.arch, arch))
+        }) {
+            lines.push(
+                "// An `#if` leaves it nothing to do on an architecture of this build.".into(),
+            );
+            lines.push("#[intended(empty_body)]".into());
+        }
+
+        let params = self.params(module, kernel);
         let texts: Vec<&str> = params.iter().map(|(_, text)| &**text).collect();
         let line = format!("pub fn {ident}({});", texts.join(", "));
         if line.len() <= WIDTH && params.iter().all(|(notes, _)| notes.is_empty()) {
@@ -148,7 +183,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Each parameter, after the lines of its comment.
-    fn params(&mut self, kernel: &Kernel) -> Vec<(Vec<String>, String)> {
+    fn params(&mut self, module: &'a Module, kernel: &'a Kernel) -> Vec<(Vec<String>, String)> {
         let mut scope = Scope::of_parameters();
         // C++ names come first, so that one which is made up cannot displace them.
         let named = kernel
@@ -159,36 +194,47 @@ impl<'a> Writer<'a> {
         let params = kernel.params.iter().zip(named).enumerate();
         let written = params.map(|(index, (param, name))| {
             let name = name.unwrap_or_else(|| scope.take(&format!("arg{index}")));
-            let (spelling, layout) = (&param.spelling, param.ty.layout());
-            if let Type::Value(_) = param.ty {
-                let ty = self.types.value(spelling, layout, &mut self.scope);
-                return (Vec::new(), format!("{name}: {ty}"));
-            }
-            let element = self.types.element(spelling, layout, &mut self.scope);
-            let place = param
-                .store
-                .as_ref()
-                .map_or(String::new(), |line| format!(" at {line}"));
-            let notes = match (param.access, param.ty) {
-                (Access::ReadOnly, _) => return (Vec::new(), format!("{name}: &[{element}]")),
-                (Access::Unknown, _) => vec![
-                    format!("Unknown: the build loses track of this pointer{place}."),
-                    format!(
-                        "If it is only read, write `#[unsafe(read_only)] {name}: &[{element}]`."
-                    ),
-                ],
-                (_, Type::ConstPointer(_)) => vec![format!("`const`, but written{place}.")],
-                _ => Vec::new(),
-            };
-            (notes, format!("{name}: &mut [{element}]"))
+            let (notes, ty) = self.param(module, param, &name);
+            (notes, format!("{name}: {ty}"))
         });
         written.collect()
     }
 
-    /// The short name, after the namespace or the file where others want it too.
-    fn ident(&mut self, module: &Module, name: &str) -> String {
-        let mut ident = names::module(name);
-        let has_rival = self.claims[&ident].iter().any(|other| *other != name);
+    /// A parameter's comment and type.
+    fn param(&mut self, module: &'a Module, param: &'a Param, name: &str) -> (Vec<String>, String) {
+        let cpp = Cpp {
+            module,
+            ty: param.ty,
+            spelling: &param.spelling,
+            definition: &param.definition,
+        };
+        if let Type::Value(_) = param.ty {
+            let is_map = module
+                .structure(&param.definition)
+                .is_some_and(Struct::is_tensor_map);
+            let is_written = param
+                .fields
+                .iter()
+                .any(|field| field.access != Access::ReadOnly);
+            let notes = Vec::from_iter(is_map.then(|| TENSOR_MAP_NOTE.into()));
+            return (notes, self.types.value(cpp, "'_", is_written));
+        }
+        let (verdict, element) = (Verdict::of(param), self.types.element(cpp));
+        let vouch = format!("write `#[unsafe(read_only)] {name}: &[{element}]`");
+        let marker = if verdict.is_mutable() { "mut " } else { "" };
+        (
+            verdict.notes(param.ty, &vouch),
+            format!("&{marker}[{element}]"),
+        )
+    }
+
+    /// The short name and `suffix`, after the namespace or the file where others want that name too.
+    fn ident(&mut self, module: &Module, name: &str, suffix: &str) -> String {
+        let mut ident = names::module(template(name));
+        let has_rival = self.claims[&ident]
+            .iter()
+            .any(|other| *other != template(name));
+        ident += suffix;
         if let Some(namespace) = names::namespace(name).filter(|_| has_rival) {
             ident = format!("{}_{ident}", names::module(namespace));
         }
@@ -196,7 +242,9 @@ impl<'a> Writer<'a> {
             let file = self.suffix(module).with_extension("");
             ident = format!("{}_{ident}", names::module(&file.to_string_lossy()));
         }
-        self.scope.take(&ident)
+        self.types
+            .scope
+            .take_any(&[ident.clone(), ident + "_kernel"])
     }
 
     /// The attributes that lead from `ident` to the C++ item.
@@ -240,8 +288,19 @@ fn variables(module: &Module) -> impl Iterator<Item = &Variable> {
         .filter(|variable| variable.declarable)
 }
 
-/// The oldest architecture with the kernel, if an older one lacks it.
+/// `ns::scale<float, 4>` gives `ns::scale`.
+fn template(name: &str) -> &str {
+    name.split('<').next().unwrap_or(name)
+}
+
+/// The oldest architecture where the kernel has a body, if an older one lacks the kernel or its body.
 fn min_arch<'a>(module: &Module, kernel: &'a Kernel) -> Option<&'a String> {
-    let oldest = &module.images.first()?.arch;
-    kernel.archs.first().filter(|arch| *arch != oldest)
+    let with_body = kernel.attributes.iter().find(|image| !image.compiled_out);
+    let arch = &with_body.or(kernel.attributes.first())?.arch;
+    (*arch != module.images.first()?.arch).then_some(arch)
+}
+
+fn is_older(module: &Module, arch: &str, than: &str) -> bool {
+    let position = |arch: &str| module.images.iter().position(|image| image.arch == arch);
+    position(arch) < position(than)
 }

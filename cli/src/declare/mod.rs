@@ -1,8 +1,10 @@
 //! Writes the declarations for all that some sources hold.
 
+mod instances;
 mod items;
 mod names;
 mod options;
+mod pointers;
 mod types;
 
 use std::ffi::OsString;
@@ -18,7 +20,12 @@ pub fn run(arguments: &[OsString], folder: &Path) -> Result<String> {
     let Some(build) = options::parse(arguments)? else {
         return Ok(format!("{USAGE}\n"));
     };
-    let modules = build.inspect(folder)?.modules;
+    let mut modules = build.inspect(folder)?.modules;
+    for module in &mut modules {
+        // Including CUB brings in this kernel, whose attributes tell CUB the architecture.
+        let is_cubs = |name: &str| name.starts_with("cub::") && name.contains("::EmptyKernel<");
+        module.kernels.retain(|kernel| !is_cubs(&kernel.name));
+    }
     ensure!(
         modules.iter().any(|module| !module.kernels.is_empty()),
         "nvcc found no kernel; a template has none until you name one, as in \

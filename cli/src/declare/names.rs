@@ -12,11 +12,12 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 const FORBIDDEN: &str = "_ crate self Self super";
 
 /// What declarations name, or their modules define. A module or a struct must not hide it.
-const IN_USE: &str = "Args DevicePtr F8E4M3 F8E5M2 Kernel Member Option Plain Pointees bf16 bool \
-    f16 f32 f64 i8 i16 i32 i64 i128 kernelbind u8 u16 u32 u64 u128 vector";
+const IN_USE: &str = "Args ByValue DevicePtr F8E4M3 F8E5M2 Kernel Member Option Params Plain Pointees \
+    Slice Stream TensorMap TensorMapMut bf16 bool f16 f32 f64 i8 i16 i32 i64 i128 kernelbind u8 u16 u32 \
+    u64 u128 vector";
 
 /// Where the name of a template's instance is cut short.
-const LONGEST: usize = 60;
+pub const LONGEST: usize = 60;
 
 /// The names that are taken in one namespace.
 pub struct Scope(HashSet<String>);
@@ -30,6 +31,12 @@ impl Scope {
         let mut scope = Self::of_parameters();
         scope.0.extend(IN_USE.split(' ').map(String::from));
         scope
+    }
+
+    /// Takes the first of `choices` that is free, or else the first with a number after it.
+    pub fn take_any(&mut self, choices: &[String]) -> String {
+        let free = choices.iter().find(|choice| !self.0.contains(*choice));
+        self.take(free.unwrap_or(&choices[0]))
     }
 
     /// Takes `wanted`, with a number after it if need be.
@@ -65,6 +72,31 @@ pub fn module(cpp: &str) -> String {
 /// `ns::pair<short, int>` gives `PairShortInt`.
 pub fn structure(cpp: &str) -> String {
     starting_with_a_letter(words(cpp).join(" ").to_upper_camel_case(), "Struct")
+}
+
+/// A field's name: `seqLen` gives `seq_len`.
+pub fn field(cpp: &str) -> String {
+    if cpp.contains(char::is_uppercase) {
+        starting_with_a_letter(cpp.to_snake_case(), "field_")
+    } else {
+        cpp.into()
+    }
+}
+
+/// Each enumerator's name, without the words that all of them start with: `MODE_FAST` gives `Fast`.
+pub fn variants(cpp: &[&str]) -> Vec<String> {
+    let first = cpp.first().copied().unwrap_or_default();
+    let prefixes = first.rmatch_indices('_').map(|(at, _)| &first[..=at]);
+    let mut shared = prefixes.filter(|prefix| {
+        let can_lose = |name: &&str| {
+            let rest = name.strip_prefix(prefix);
+            rest.is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+        };
+        cpp.len() > 1 && cpp.iter().all(can_lose)
+    });
+    let length = shared.next().map_or(0, str::len);
+    let name = |cpp: &&str| starting_with_a_letter(cpp[length..].to_upper_camel_case(), "Value");
+    cpp.iter().map(name).collect()
 }
 
 /// The last namespace of `cpp`, if it has one.

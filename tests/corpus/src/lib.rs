@@ -2,6 +2,8 @@
 
 // With `DOCS_RS` there is no kernel to give a declaration its docs.
 #![cfg_attr(not(doc), deny(warnings))]
+// The fields of a struct have no docs, as they have none in the manifest.
+#![allow(missing_docs)]
 
 /// candle-kernels.
 pub mod candle {
