@@ -14,6 +14,7 @@ use kernelbind_manifest::Module;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Problem;
+use crate::host::HostCode;
 
 pub fn hash(value: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -46,6 +47,7 @@ pub struct Compiled {
     pub warnings: String,
     /// The source and its headers.
     pub inputs: Vec<PathBuf>,
+    pub host: Option<HostCode>,
 }
 
 impl Compiled {
@@ -55,6 +57,7 @@ impl Compiled {
             .images
             .iter()
             .flat_map(|image| image.cubin.iter().chain([&image.file]))
+            .chain(self.host.iter().map(|host| &host.object))
     }
 }
 

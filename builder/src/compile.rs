@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 use std::{env, fs};
 
-use kernelbind_manifest::Image;
+use kernelbind_manifest::{Image, Module};
 
 use crate::cache::{self, Cache, Compiled};
 use crate::describe::Intermediates;
 use crate::error::Problem;
+use crate::host::{self, HostCode};
 use crate::nvcc::{Nvcc, find_flag, has_flag};
 use crate::options::Source;
 use crate::unit::Unit;
@@ -36,6 +37,8 @@ pub struct Job<'a> {
     pub defines: &'a BTreeMap<String, String>,
     pub arch: &'a str,
     pub cubin: bool,
+    /// Whether this is the one job of a host file that compiles its host code.
+    pub host: bool,
 }
 
 fn package() -> [Option<OsString>; 2] {
@@ -95,11 +98,15 @@ impl Run<'_> {
         let wants_lines = is_debug || has_flag(&job.flags, &["-lineinfo", "--generate-line-info"]);
         let mut command = self.nvcc.command(&job.flags);
         command.args((!wants_lines).then_some("-lineinfo"));
-        let mut warnings = self.compile_unit("unit", command)?;
+        let mut warnings = self.compile_unit("unit", command, job.host)?;
         let ptx = self.read_without_id("unit", "ptx")?;
 
-        let marked = headers::marked(&self.read("unit.cpp1.ii")?).into_iter();
+        let mut marked = headers::marked(&self.read("unit.cpp1.ii")?);
+        if job.host {
+            marked.extend(headers::marked(&self.read("unit.cpp4.ii")?));
+        }
         let mut inputs: Vec<_> = marked
+            .into_iter()
             .filter(|file| !file.starts_with(self.scratch) && file.is_file())
             .collect();
         if !inputs.contains(&job.source.path) {
@@ -113,7 +120,7 @@ impl Run<'_> {
             let mut command = self.nvcc.command_without(&job.flags, &DEBUG);
             command.args(["-lineinfo", "-D__CUDACC_DEBUG__", "-w"]);
             stem = "optimised";
-            self.compile_unit(stem, command)?;
+            self.compile_unit(stem, command, false)?;
             optimised = Some(self.read_without_id(stem, "ptx")?);
         }
         let intermediates = Intermediates {
@@ -135,22 +142,48 @@ impl Run<'_> {
             ptx::without_lines(&ptx)
         };
         module.images.push(self.image(ptx, folder, &mut warnings)?);
+        let host = job.host.then(|| self.host_code(&mut module, folder));
         Ok(Compiled {
+            host: host.transpose()?,
             module,
             warnings,
             inputs,
         })
     }
 
+    /// Keeps the unit's object, and adds its launchers to `module`.
+    fn host_code(&self, module: &mut Module, folder: &Path) -> Result<HostCode, Problem> {
+        let path = self.scratch.join("unit.out");
+        let object = fs::read(&path).map_err(Problem::io("read", &path))?;
+        let name = format!("{:016x}.o", cache::hash(&(package(), &object)));
+        let id = self.read("unit.module_id")?;
+        let code = HostCode::new(name, &self.read("unit.ptx")?, |symbol| {
+            without_id(symbol, id.trim())
+        });
+        host::add_launchers(module, &code, &object).map_err(|cause| Problem::DebugInformation {
+            file: self.name.clone(),
+            cause: cause.to_string(),
+        })?;
+        let kept = folder.join(&code.object);
+        fs::rename(&path, &kept).map_err(Problem::io("write", &kept))?;
+        Ok(code)
+    }
+
     /// Compiles the unit to PTX, leaves nvcc's intermediate files under `stem`, and returns the warnings.
-    fn compile_unit(&self, stem: &str, mut command: Command) -> Result<String, Problem> {
+    ///
+    /// With `host`, the output is an object file.
+    fn compile_unit(
+        &self,
+        stem: &str,
+        mut command: Command,
+        host: bool,
+    ) -> Result<String, Problem> {
         let input = self.write(&format!("{stem}.cu"), self.unit.text.as_bytes())?;
         command.args(&self.unit.flags);
         self.add_files(&mut command, &input);
         // `-fatbin --keep` leaves the host stubs and the lowered source beside the PTX; `-ptx` does not.
-        command
-            .args(["-fatbin", "--keep", "--keep-dir"])
-            .arg(self.scratch);
+        command.arg(if host { "-c" } else { "-fatbin" });
+        command.args(["--keep", "--keep-dir"]).arg(self.scratch);
         let report = self.nvcc.run(&mut command)?;
 
         // With a second architecture, nvcc gives its intermediate files other names, or refuses.

@@ -63,6 +63,20 @@ pub(crate) enum Problem {
          code is not linked across files; define it in a header, or `#include` the file that does"
     )]
     Undefined { symbol: String, file: String },
+    #[error("`.host_file` works only for Linux; use `.file`, and launch the kernels from Rust")]
+    HostPlatform,
+    #[error(
+        "{file} calls `{calls}`, which kernelbind's CUDA runtime for host launchers does not have; \
+         make that call from Rust, or leave the code that makes it out of the host files"
+    )]
+    RuntimeCall { file: String, calls: String },
+    #[error("cannot link the host files: {0}")]
+    Link(String),
+    #[error(
+        "cannot read the launchers of {file} from the host compiler's debug information: {cause}; \
+         remove flags that compress, split or reduce that information"
+    )]
+    DebugInformation { file: String, cause: String },
     #[error("cannot share jobs with cargo: {0}")]
     Jobs(io::Error),
     #[error("cannot {action} {path}: {cause}")]

@@ -14,6 +14,7 @@ mod describe;
 mod diagnostics;
 mod error;
 mod headers;
+mod host;
 mod jobs;
 mod libraries;
 mod locate;
@@ -64,6 +65,19 @@ impl Build {
     /// Adds a source file. A relative path starts at the package's root.
     pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
         self.options.source(path.as_ref());
+        self
+    }
+
+    /// Adds a source file whose host code is compiled and linked too, so that `#[launcher]` can declare its
+    /// `extern "C"` functions. Its kernels can be declared like any others.
+    ///
+    /// The host files of one set may call each other. They need no libcudart, and work on Linux only.
+    ///
+    /// ```no_run
+    /// kernelbind_build::Build::new().host_file("src/sort.cu").compile();
+    /// ```
+    pub fn host_file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.options.source(path.as_ref()).is_host = true;
         self
     }
 

@@ -11,6 +11,7 @@ use crate::error::Problem;
 /// Adds `other` to `module`. What a kernel may do in either, it may do in the result.
 pub fn merge(module: &mut Module, other: Module) -> Result<(), Problem> {
     module.images.extend(other.images);
+    module.launchers.extend(other.launchers);
     module.omitted.extend(other.omitted);
     module.omitted.sort();
     module.omitted.dedup();

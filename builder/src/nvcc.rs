@@ -23,6 +23,8 @@ pub struct Nvcc {
     host: Option<PathBuf>,
     /// What the host compiler needs in its environment, as MSVC does.
     host_env: Vec<(OsString, OsString)>,
+    /// The options for the host code of host files.
+    pub host_flags: Vec<OsString>,
     /// The header folders of the libraries that `cargo kernelbind install` has fetched.
     libraries: Vec<PathBuf>,
     /// Changes when the toolkit, the host compiler or a setting does.
@@ -45,20 +47,11 @@ impl Nvcc {
         let path = unlinked(find_nvcc()?);
 
         // Where cc finds no compiler, nvcc tries its own default and reports on that.
-        let mut finder = cc::Build::new();
-        finder
-            .cpp(true)
-            .cargo_warnings(false)
-            .cargo_metadata(audience == Audience::Cargo);
-        // Outside a build script, cc has no variables to learn these from.
-        if env::var_os("TARGET").is_none() {
-            let platform = env!("KERNELBIND_PLATFORM");
-            finder.target(platform).host(platform).opt_level(0);
-        }
-        let tool = setting("NVCC_CCBIN")
-            .is_none()
-            .then(|| finder.try_get_compiler().ok())
-            .flatten();
+        let mut finder = Self::host_build();
+        finder.cargo_metadata(audience == Audience::Cargo);
+        let tool = finder.try_get_compiler().ok();
+        let host_flags = host_flags(tool.as_ref().map_or(&[], cc::Tool::args));
+        let tool = tool.filter(|_| setting("NVCC_CCBIN").is_none());
         let host = tool.as_ref().map(|tool| tool.path().to_owned());
         let host_env = tool
             .iter()
@@ -87,9 +80,23 @@ impl Nvcc {
             path,
             host,
             host_env,
+            host_flags,
             libraries: libraries::installed(),
             identity,
         })
+    }
+
+    /// The cc crate's settings for host code. It takes the rest from cargo, and from `CXX` and `CXXFLAGS`.
+    pub fn host_build() -> cc::Build {
+        let mut build = cc::Build::new();
+        build.cpp(true).cargo_warnings(false);
+        build.warnings(false).debug(false).pic(true);
+        // Outside a build script, cc has no variables to learn these from.
+        if env::var_os("TARGET").is_none() {
+            let platform = env!("KERNELBIND_PLATFORM");
+            build.target(platform).host(platform).opt_level(0);
+        }
+        build
     }
 
     pub fn command(&self, flags: &[OsString]) -> Command {
@@ -151,6 +158,16 @@ impl Nvcc {
             valid: valid.join(", "),
         }
     }
+}
+
+/// The options that have nvcc pass cc's `flags` to the host compiler.
+fn host_flags(flags: &[OsString]) -> Vec<OsString> {
+    // Launchers' signatures are read from the debug information, and symbols are renamed in machine code.
+    let flags = flags.iter().map(|flag| flag.to_string_lossy());
+    let all = flags.chain(["-g".into(), "-fno-lto".into()]);
+    // nvcc splits the value at commas.
+    all.map(|flag| format!("-Xcompiler={}", flag.replace(',', "\\,")).into())
+        .collect()
 }
 
 /// The first of the options `names` that nvcc will get, among `flags` or from its environment.

@@ -24,6 +24,8 @@ pub struct Source {
     pub path: PathBuf,
     pub flags: Vec<OsString>,
     pub instances: Vec<String>,
+    /// Whether its host code is compiled and linked too.
+    pub is_host: bool,
 }
 
 impl Options {
@@ -31,6 +33,11 @@ impl Options {
     pub fn check(&self) -> Result<(), Problem> {
         if self.sources.is_empty() {
             return Err(Problem::NoSources);
+        }
+        let target = std::env::var("CARGO_CFG_TARGET_OS");
+        let is_linux = target.map_or(cfg!(target_os = "linux"), |os| os == "linux");
+        if !is_linux && self.sources.iter().any(|source| source.is_host) {
+            return Err(Problem::HostPlatform);
         }
         let includes = self.flags.windows(2).filter(|pair| pair[0] == "-I");
         let mut folders = includes.map(|pair| Path::new(&pair[1]));

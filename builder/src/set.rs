@@ -10,6 +10,7 @@ use crate::cache::Cache;
 use crate::cargo::Audience;
 use crate::compile::Job;
 use crate::error::{Error, Problem};
+use crate::host::{self, HostCode};
 use crate::merge::merge;
 use crate::nvcc::{Nvcc, find_flag};
 use crate::options::Options;
@@ -45,14 +46,20 @@ pub fn compile(
         defines.insert(ARCH_LIST.into(), arch::list(&archs));
     }
     let jobs = options.sources.iter().flat_map(|source| {
-        let flags = move || [&options.flags[..], &source.flags].concat();
-        let defines = &defines;
+        let host_flags = if source.is_host {
+            &nvcc.host_flags[..]
+        } else {
+            &[]
+        };
+        let flags = move || [host_flags, &options.flags, &source.flags].concat();
+        let (defines, newest) = (&defines, archs.last());
         archs.iter().map(move |arch| Job {
             source,
             flags: flags(),
             defines,
             arch,
             cubin,
+            host: source.is_host && Some(arch) == newest,
         })
     });
     let jobs: Vec<Job<'_>> = jobs.collect();
@@ -69,9 +76,13 @@ pub fn compile(
         .collect();
     let (mut inputs, mut warnings) = (BTreeSet::new(), BTreeSet::new());
     let mut modules: Vec<Module> = Vec::new();
+    let mut host_code: Vec<Option<HostCode>> = Vec::new();
     for (index, compiled) in results.into_iter().enumerate() {
         files.extend(compiled.outputs().cloned());
         inputs.extend(compiled.inputs);
+        if (index + 1) % archs.len() == 0 {
+            host_code.push(compiled.host);
+        }
         // Each architecture tends to give the same warnings, which are shown once.
         if warnings.insert(compiled.warnings.clone()) {
             audience.warn(&compiled.warnings);
@@ -84,6 +95,11 @@ pub fn compile(
                 ..compiled.module
             }),
         }
+    }
+    let pairs = modules.iter_mut().zip(host_code);
+    let host_files = Vec::from_iter(pairs.filter_map(|(module, code)| Some((module, code?))));
+    if !host_files.is_empty() && audience == Audience::Cargo {
+        files.push(host::link(host_files, &nvcc, folder)?);
     }
     let sources = options.sources.iter();
     let mut own: Vec<&Path> = sources.filter_map(|source| source.path.parent()).collect();

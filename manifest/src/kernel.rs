@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::types::Type;
 
 /// A `__global__` function.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
     /// The C++ name with namespaces and template arguments.
     pub name: String,
@@ -38,6 +38,17 @@ impl Kernel {
         let mut fields = self.params.iter().flat_map(|param| &param.fields);
         fields.any(|field| field.used)
     }
+}
+
+/// An `extern "C"` host function of a host file.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launcher {
+    /// Its name and parameters. The entry is the symbol of the function through which Rust calls it.
+    ///
+    /// Nothing is known of what it does, so a pointer is read-only if it is `const`, and otherwise unknown.
+    pub function: Kernel,
+    /// What it returns, unless that is `void`.
+    pub result: Option<Param>,
 }
 
 /// What one image says of a kernel.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::definitions::{Definition, Definitions, Struct};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Launcher};
 use crate::types::Type;
 
 /// One compiled source file.
@@ -25,6 +25,10 @@ pub struct Module {
     pub definitions: Definitions,
     /// The kernels that no declaration can name, such as an instance of a template for a lambda.
     pub omitted: Vec<String>,
+    /// Its `extern "C"` host functions, if it is a host file.
+    pub launchers: Vec<Launcher>,
+    /// The functions of other libraries that the host code of its `Build` calls, C's and C++'s apart.
+    pub foreign_calls: Vec<String>,
 }
 
 impl Module {

@@ -12,8 +12,11 @@ pub fn flaw(module: &Module) -> Option<&'static str> {
     if uses.any(|used| used.variable >= module.variables.len()) {
         return Some("a use of a variable that is not listed");
     }
-    let params = module.kernels.iter().flat_map(|kernel| &kernel.params);
-    let mut typed: Vec<_> = params.map(|param| (param.ty, &param.definition)).collect();
+    let mut params = Vec::from_iter(module.kernels.iter().flat_map(|kernel| &kernel.params));
+    for launcher in &module.launchers {
+        params.extend(launcher.function.params.iter().chain(&launcher.result));
+    }
+    let mut typed = Vec::from_iter(params.iter().map(|param| (param.ty, &param.definition)));
     for variable in &module.variables {
         typed.extend(variable.ty.map(|ty| (ty, &variable.definition)));
     }

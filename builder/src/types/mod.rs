@@ -6,15 +6,17 @@
 
 mod assemble;
 mod built_in;
+mod described;
 mod probe;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use kernelbind_manifest::{DEEPEST, Definition, Definitions, Kind, Layout, Struct, Type};
 
-pub use self::assemble::Described;
 use self::assemble::{Asked, AskedStruct, Assembler};
-use self::built_in::{built_in, scalar};
+use self::built_in::built_in;
+pub use self::built_in::scalar;
+pub use self::described::{Described, arrange};
 use self::probe::{Probe, Question};
 use crate::error::Problem;
 use crate::lowered::{Lowered, source_name};

@@ -7,6 +7,7 @@ mod effects;
 mod fields;
 mod fixture;
 mod generated;
+mod launchers;
 mod options;
 mod sources;
 mod types;
