@@ -92,6 +92,7 @@ pub fn compile(
             None => modules.push(Module {
                 build: options.name.clone(),
                 strict: options.strict,
+                is_host: jobs[index].source.is_host,
                 ..compiled.module
             }),
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::types::Type;
+use crate::types::{Kind, Type};
 
 /// A `__global__` function.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -98,6 +98,22 @@ impl Param {
     /// Whether C++ has `T&`, which is passed as a pointer.
     pub fn is_reference(&self) -> bool {
         self.spelling.ends_with('&') || self.spelling.contains("(&)")
+    }
+
+    /// Whether C++ has `cudaStream_t`.
+    pub fn is_stream(&self) -> bool {
+        self.spelling == "CUstream_st*"
+    }
+
+    /// Whether a stream's handle could be passed in it, as in a `void*` or an `int64_t`.
+    pub fn can_hold_stream(&self) -> bool {
+        let layout = self.ty.layout();
+        match (self.ty, layout.kind) {
+            _ if layout.indirection > 0 || layout.lanes > 1 => false,
+            (Type::Value(_), Kind::Signed | Kind::Unsigned) => layout.size == 8,
+            (Type::Value(_), _) => false,
+            (_, kind) => kind == Kind::Void,
+        }
     }
 
     /// The pointer or tensor map that starts `offset` bytes into the parameter.

@@ -25,6 +25,8 @@ pub struct Module {
     pub definitions: Definitions,
     /// The kernels that no declaration can name, such as an instance of a template for a lambda.
     pub omitted: Vec<String>,
+    /// Whether it is a host file, whose host code is linked.
+    pub is_host: bool,
     /// Its `extern "C"` host functions, if it is a host file.
     pub launchers: Vec<Launcher>,
     /// The functions of other libraries that the host code of its `Build` calls, C's and C++'s apart.

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use kernelbind_manifest::{Access, Kernel, Kind, Module, Param, Struct, Type, Variable};
+use kernelbind_manifest::{Access, Kernel, Kind, Launcher, Module, Param, Struct, Type, Variable};
 
-use super::instances;
 use super::names::{self, Scope};
 use super::pointers::Verdict;
 use super::types::{Cpp, TENSOR_MAP_NOTE, Types};
+use super::{instances, launchers};
 
 /// rustfmt's limit, less the block's indentation.
 const WIDTH: usize = 96;
@@ -29,7 +29,9 @@ impl<'a> Writer<'a> {
         let (mut owners, mut claims) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         let (mut types, mut suffixes) = (Types::new(modules), HashMap::new());
         for module in modules {
-            let kernels = module.kernels.iter().map(|kernel| &*kernel.name);
+            let launchers = module.launchers.iter().map(|launcher| &launcher.function);
+            let functions = kernels(module).iter().chain(launchers);
+            let kernels = functions.map(|function| &*function.name);
             for name in kernels.chain(variables(module).map(|variable| &*variable.name)) {
                 owners.entry(name).or_default().push(&*module.source);
                 let template = template(name);
@@ -53,6 +55,12 @@ impl<'a> Writer<'a> {
                 suffixes.extend(keys.zip(instances::suffixes(group)));
             }
         }
+        for module in modules {
+            let params = module.launchers.iter().flat_map(|it| &it.function.params);
+            for structure in params.filter_map(|param| module.structure(&param.definition)) {
+                types.verdicts.add_by_const(module, structure);
+            }
+        }
         Self {
             modules,
             owners,
@@ -73,7 +81,7 @@ impl<'a> Writer<'a> {
 
     fn block(&mut self, module: &'a Module) -> String {
         // nvcc's own order varies with its version.
-        let mut kernels: Vec<_> = module.kernels.iter().collect();
+        let mut kernels: Vec<_> = kernels(module).iter().collect();
         kernels.sort_by_cached_key(|kernel| kernel.signature());
         let mut variables: Vec<_> = variables(module).collect();
         variables.sort_by_key(|variable| &variable.name);
@@ -81,14 +89,22 @@ impl<'a> Writer<'a> {
         let mut items = Vec::new();
         items.extend(variables.iter().map(|it| self.variable(module, it)));
         items.extend(kernels.iter().map(|it| self.kernel(module, it)));
-        for name in &module.omitted {
+        let mut launchers = Vec::from_iter(&module.launchers);
+        launchers.sort_by_key(|launcher| &launcher.function.name);
+        items.extend(launchers.iter().map(|it| self.launcher(module, it)));
+        for name in module.omitted.iter().filter(|_| !module.is_host) {
             items.push(vec![format!(
                 "// `{name}` has no name that a declaration could give."
             )]);
         }
         let source = &module.source;
         if items.is_empty() {
-            return format!("\n// {source} has no kernels.\n");
+            let wanted = if module.is_host {
+                "launchers"
+            } else {
+                "kernels"
+            };
+            return format!("\n// {source} has no {wanted}.\n");
         }
         let indent = |lines: &Vec<String>| -> String {
             lines.iter().map(|line| format!("    {line}\n")).collect()
@@ -126,12 +142,8 @@ impl<'a> Writer<'a> {
     }
 
     fn kernel(&mut self, module: &'a Module, kernel: &'a Kernel) -> Vec<String> {
-        let is_unsupported = |param: &&Param| param.ty.layout().kind == Kind::Unsupported;
-        if let Some(param) = kernel.params.iter().find(is_unsupported) {
-            return vec![format!(
-                "// `{}` cannot be declared, since Rust has no match for `{}`.",
-                kernel.name, param.spelling
-            )];
+        if let Some(comment) = unsupported(&kernel.name, kernel.params.iter()) {
+            return vec![comment];
         }
         let mut lines = Vec::new();
         if kernel.opaque {
@@ -166,48 +178,57 @@ impl<'a> Writer<'a> {
             lines.push("#[intended(empty_body)]".into());
         }
 
-        let params = self.params(module, kernel);
-        let texts: Vec<&str> = params.iter().map(|(_, text)| &**text).collect();
-        let line = format!("pub fn {ident}({});", texts.join(", "));
-        if line.len() <= WIDTH && params.iter().all(|(notes, _)| notes.is_empty()) {
-            lines.push(line);
-        } else {
-            lines.push(format!("pub fn {ident}("));
-            for (notes, text) in params {
-                lines.extend(notes.iter().map(|note| format!("    // {note}")));
-                lines.push(format!("    {text},"));
-            }
-            lines.push(");".into());
+        let mut params = Vec::new();
+        for (param, name) in kernel.params.iter().zip(param_names(kernel)) {
+            let (notes, ty) = self.param(module, param, &name);
+            params.push((notes, format!("{name}: {ty}")));
         }
+        lines.extend(signature(&ident, params, ""));
         lines
     }
 
-    /// Each parameter, after the lines of its comment.
-    fn params(&mut self, module: &'a Module, kernel: &'a Kernel) -> Vec<(Vec<String>, String)> {
-        let mut scope = Scope::of_parameters();
-        // C++ names come first, so that one which is made up cannot displace them.
-        let named = kernel
+    fn launcher(&mut self, module: &'a Module, launcher: &'a Launcher) -> Vec<String> {
+        let Launcher { function, result } = launcher;
+        if let Some(comment) = unsupported(&function.name, function.params.iter().chain(result)) {
+            return vec![comment];
+        }
+        let (stream, mut params) = (launchers::stream(launcher), Vec::new());
+        let mut has_slices = false;
+        for (index, (param, name)) in function
             .params
             .iter()
-            .map(|param| Some(scope.take(param.name.as_ref()?)));
-        let named: Vec<Option<String>> = named.collect();
-        let params = kernel.params.iter().zip(named).enumerate();
-        let written = params.map(|(index, (param, name))| {
-            let name = name.unwrap_or_else(|| scope.take(&format!("arg{index}")));
-            let (notes, ty) = self.param(module, param, &name);
-            (notes, format!("{name}: {ty}"))
+            .zip(param_names(function))
+            .enumerate()
+        {
+            if stream == Some(index) {
+                self.types.imports.insert("Stream");
+                let text = format!("#[stream] {name}: Stream");
+                params.push((launchers::stream_notes(param), text));
+            } else {
+                let (notes, ty) = launchers::param(&mut self.types, module, param);
+                has_slices |= ty.starts_with("&[") || ty.starts_with("&mut [");
+                params.push((notes, format!("{name}: {ty}")));
+            }
+        }
+        let result = result.as_ref().map_or(String::new(), |result| {
+            format!(" -> {}", self.types.plain(Cpp::of_param(module, result)))
         });
-        written.collect()
+
+        let mut lines = Vec::new();
+        if has_slices {
+            lines.extend(launchers::POINTERS_NOTE.map(String::from));
+        }
+        lines.push("#[launcher]".into());
+        let ident = self.ident(module, &function.name, "");
+        let needs_source = self.is_shared(module, &function.name);
+        lines.extend(self.binding(module, &ident, &function.name, needs_source));
+        lines.extend(signature(&ident, params, &result));
+        lines
     }
 
     /// A parameter's comment and type.
     fn param(&mut self, module: &'a Module, param: &'a Param, name: &str) -> (Vec<String>, String) {
-        let cpp = Cpp {
-            module,
-            ty: param.ty,
-            spelling: &param.spelling,
-            definition: &param.definition,
-        };
+        let cpp = Cpp::of_param(module, param);
         if let Type::Value(_) = param.ty {
             let is_map = module
                 .structure(&param.definition)
@@ -279,6 +300,48 @@ impl<'a> Writer<'a> {
         ends.find(is_unique)
             .unwrap_or_else(|| module.source.clone().into())
     }
+}
+
+/// The kernels that get declarations. A host file's are left to its launchers.
+fn kernels(module: &Module) -> &[Kernel] {
+    if module.is_host { &[] } else { &module.kernels }
+}
+
+/// The comment for a function that has one of `params`, if Rust has no match for it.
+fn unsupported<'a>(name: &str, mut params: impl Iterator<Item = &'a Param>) -> Option<String> {
+    let param = params.find(|param| param.ty.layout().kind == Kind::Unsupported)?;
+    Some(format!(
+        "// `{name}` cannot be declared, since Rust has no match for `{}`.",
+        param.spelling
+    ))
+}
+
+/// Each parameter's Rust name.
+fn param_names(function: &Kernel) -> Vec<String> {
+    let mut scope = Scope::of_parameters();
+    // C++ names come first, so that one which is made up cannot displace them.
+    let params = function.params.iter();
+    let named = Vec::from_iter(params.map(|param| Some(scope.take(param.name.as_ref()?))));
+    let named = named.into_iter().enumerate();
+    named
+        .map(|(index, name)| name.unwrap_or_else(|| scope.take(&format!("arg{index}"))))
+        .collect()
+}
+
+/// The lines of a function. Each of `params` comes after the lines of its comment.
+fn signature(ident: &str, params: Vec<(Vec<String>, String)>, result: &str) -> Vec<String> {
+    let texts: Vec<&str> = params.iter().map(|(_, text)| &**text).collect();
+    let line = format!("pub fn {ident}({}){result};", texts.join(", "));
+    if line.len() <= WIDTH && params.iter().all(|(notes, _)| notes.is_empty()) {
+        return vec![line];
+    }
+    let mut lines = vec![format!("pub fn {ident}(")];
+    for (notes, text) in params {
+        lines.extend(notes.iter().map(|note| format!("    // {note}")));
+        lines.push(format!("    {text},"));
+    }
+    lines.push(format!("){result};"));
+    lines
 }
 
 fn variables(module: &Module) -> impl Iterator<Item = &Variable> {

@@ -2,6 +2,7 @@
 
 mod instances;
 mod items;
+mod launchers;
 mod names;
 mod options;
 mod pointers;
@@ -27,9 +28,12 @@ pub fn run(arguments: &[OsString], folder: &Path) -> Result<String> {
         module.kernels.retain(|kernel| !is_cubs(&kernel.name));
     }
     ensure!(
-        modules.iter().any(|module| !module.kernels.is_empty()),
+        modules
+            .iter()
+            .any(|module| module.is_host || !module.kernels.is_empty()),
         "nvcc found no kernel; a template has none until you name one, as in \
-         `--instantiate 'scale<float, 4>'`, and others may need an `--arch` or a `-D`"
+         `--instantiate 'scale<float, 4>'`, and others may need an `--arch` or a `-D`; \
+         for host launchers, write `--host FILE`"
     );
     Ok(Writer::new(&modules).write())
 }

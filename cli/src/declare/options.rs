@@ -12,6 +12,8 @@ usage: cargo kernelbind declare [OPTION...] FILE... [-- NVCC-FLAG...]
 
 Prints a `#[kernel]` block for each file. Give the options that build.rs does.
 
+  --host FILE                 add a file as `.host_file` does, and print its launchers
+                              in place of its kernels
   -I, --include DIR           search a folder for headers
   -D, --define NAME[=VALUE]   define a preprocessor macro
   --arch ARCH[,ARCH...]       compile for these architectures; sm_75 by default
@@ -29,7 +31,15 @@ fn read(arguments: &[OsString]) -> Result<Option<Build>, lexopt::Error> {
     let (mut build, mut files, mut instances) = (Build::new(), Vec::new(), Vec::new());
     while let Some(argument) = parser.next()? {
         match argument {
-            Value(file) => files.push(file),
+            Value(file) => {
+                build.file(&file);
+                files.push(file);
+            }
+            Long("host") => {
+                let file = parser.value()?;
+                build.host_file(&file);
+                files.push(file);
+            }
             Short('I') | Long("include") => _ = build.include(parser.value()?),
             Short('D') | Long("define") => {
                 let text = parser.value()?.string()?;
@@ -53,9 +63,6 @@ fn read(arguments: &[OsString]) -> Result<Option<Build>, lexopt::Error> {
     }
     if files.is_empty() {
         return Err("name at least one source file".into());
-    }
-    for file in &files {
-        build.file(file);
     }
     for (file, instance) in instances {
         build.instantiate(&files[file], &instance);

@@ -88,6 +88,27 @@ impl FieldVerdicts {
         }
     }
 
+    /// Judges by `const` the fields of a launcher's struct that no kernel has a verdict for.
+    pub fn add_by_const(&mut self, module: &Module, structure: &Struct) {
+        for field in &structure.fields {
+            let inner = module.structure(&field.definition);
+            let access = match (field.ty, inner) {
+                (Type::Value(_), Some(inner)) if !inner.is_tensor_map() => {
+                    self.add_by_const(module, inner);
+                    continue;
+                }
+                (Type::ConstPointer(_), _) => Access::ReadOnly,
+                _ => Access::Written,
+            };
+            let fields = self.0.entry(struct_id(structure)).or_default();
+            fields.entry(field.name.clone()).or_insert(Verdict {
+                access,
+                store: None,
+                used: true,
+            });
+        }
+    }
+
     pub fn get(&self, structure: &Struct, field: &str) -> Verdict {
         let fields = self.0.get(&struct_id(structure));
         let known = fields.and_then(|fields| fields.get(field));

@@ -38,6 +38,12 @@ impl<'a> Types<'a> {
         }
     }
 
+    /// Whether `cpp` points to a struct that `Params` would give slices.
+    pub fn leads_to_slices(cpp: Cpp<'_>) -> bool {
+        let structure = cpp.module.structure(cpp.definition);
+        cpp.ty.layout().indirection == 0 && structure.is_some_and(|it| borrows(cpp.module, it))
+    }
+
     fn enumeration(&mut self, module: &Module, cpp: &Enum, mut layout: Layout) -> String {
         if cpp.variants.iter().any(|variant| variant.value < 0) {
             layout.kind = Kind::Signed;

@@ -1,6 +1,6 @@
 //! Defines `Plain` structs: with the C++ fields where `#[repr(C)]` can place them, and otherwise as bytes.
 
-use kernelbind_manifest::{Field, Kind, Module, Struct, Type};
+use kernelbind_manifest::{Field, Kind, Module, Param, Struct, Type};
 
 use super::{Cpp, Key, Types, arrays};
 use crate::declare::names::{self, Scope};
@@ -88,6 +88,15 @@ impl<'a> Types<'a> {
 }
 
 impl<'a> Cpp<'a> {
+    pub fn of_param(module: &'a Module, param: &'a Param) -> Self {
+        Self {
+            module,
+            ty: param.ty,
+            spelling: &param.spelling,
+            definition: &param.definition,
+        }
+    }
+
     pub(super) fn of_field(module: &'a Module, field: &'a Field) -> Self {
         Self {
             module,
