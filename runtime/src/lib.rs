@@ -27,7 +27,8 @@ pub mod vector;
 mod order;
 
 mod error;
-mod error_with;
+
+mod device;
 
 mod recorder;
 
@@ -47,9 +48,8 @@ pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
 pub use kernelbind_macros::{ByValue, Plain, Resources, kernel};
 
-pub use crate::driver::{CaptureMode, DriverError, Residence};
-pub use crate::error::{Error, Operation, Result};
-pub use crate::error_with::ErrorWith;
+pub use crate::driver::{CaptureMode, DriverError, Limit, Residence};
+pub use crate::error::{Error, ErrorWith, Operation, Result};
 pub use crate::graph::{
     CaptureOptions, Graph, GraphBuilder, KernelNode, Loans, Node, Resources, Slot,
 };
@@ -72,7 +72,7 @@ pub use crate::memory::{
 pub use crate::plain::Plain;
 pub use crate::stream::{
     Completion, CurrentDevice, Device, Event, Properties, Stream, StreamId, StreamOptions,
-    StreamPool,
+    StreamPool, WaitMode,
 };
 #[cfg(feature = "trace")]
 pub use crate::timeline::Timeline;

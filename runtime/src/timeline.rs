@@ -6,9 +6,10 @@ use std::{fmt, mem};
 
 use serde_json::json;
 
+use crate::device::Stopwatch;
 use crate::error::{Operation, Result};
+use crate::recorder::thread;
 use crate::recorder::trace::timing::{self, Log};
-use crate::recorder::{Stopwatch, thread};
 use crate::stream::Device;
 use crate::sync::lock;
 

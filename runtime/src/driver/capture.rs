@@ -2,9 +2,7 @@
 
 use std::ffi::c_uint;
 
-use super::{Graph, Result, Stream, call};
-
-const CAPTURE_IMPLICIT: u32 = 906;
+use super::{DriverError, Graph, Result, Stream, call};
 
 /// What foreign code may call while its work is being captured, in CUDA's terms.
 ///
@@ -41,7 +39,7 @@ impl Stream {
         let mut status = 0;
         // SAFETY: the handle is live and the out-pointer is valid.
         match unsafe { call!(cuStreamIsCapturing(self, &mut status)) } {
-            Err(error) if error.code() == CAPTURE_IMPLICIT => Ok(true),
+            Err(error) if error.code() == DriverError::CAPTURE_IMPLICIT => Ok(true),
             result => result.map(|()| status != 0),
         }
     }

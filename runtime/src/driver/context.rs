@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_int};
 use std::marker::PhantomData;
 
-use super::{DriverError, Result, call, handle};
+use super::{DriverError, Result, call, handle, relaxed};
 
 /// A `CUdevice`. Its methods need no context.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,21 @@ pub enum DeviceAttribute {
     CopyEngines = 40,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
+    PageableMemoryAccess = 88,
     MaxSharedOptIn = 97,
+    UsesHostPageTables = 100,
+}
+
+/// A size that a device sets aside for all kernels. See [`Device::set_limit`](crate::Device::set_limit).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// The bytes of each thread's stack. A kernel that recurses may need more than the default.
+    Stack = 0,
+    /// The bytes of the buffer that holds the output of `printf` until the host waits.
+    PrintfBuffer = 1,
+    /// The bytes that `malloc` and `new` in kernels allocate from.
+    Heap = 2,
 }
 
 impl Gpu {
@@ -112,6 +126,24 @@ impl Context {
             pushed: false,
             _this_thread: PhantomData,
         })
+    }
+
+    /// Waits for all work in the current context.
+    pub fn synchronize() -> Result<()> {
+        // SAFETY: the call takes no arguments.
+        unsafe { relaxed!(cuCtxSynchronize()) }
+    }
+
+    /// A limit of the current context, in bytes.
+    pub fn limit(limit: Limit) -> Result<usize> {
+        let mut bytes = 0;
+        // SAFETY: the out-pointer is valid.
+        unsafe { call!(cuCtxGetLimit(&mut bytes, limit as u32)) }.map(|()| bytes)
+    }
+
+    pub fn set_limit(limit: Limit, bytes: usize) -> Result<()> {
+        // SAFETY: the call takes only numbers.
+        unsafe { relaxed!(cuCtxSetLimit(limit as u32, bytes)) }
     }
 
     /// The number of its device. It need not be current.

@@ -50,6 +50,30 @@ impl Transfer {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        match *self {
+            Self::Copy { width, height, .. } => width == 0 || height == 0,
+            Self::Set { bytes, .. } => bytes == 0,
+        }
+    }
+
+    /// The address that a copy reads from. A fill has none.
+    pub fn source(&self) -> Option<u64> {
+        match self {
+            Self::Copy { from, .. } => Some(from.address),
+            Self::Set { .. } => None,
+        }
+    }
+
+    /// The same copy, from an address that is on the host or not.
+    pub fn with_source(mut self, (address, on_host): (u64, bool)) -> Self {
+        if let Self::Copy { from, .. } = &mut self {
+            from.address = address;
+            from.on_host = on_host;
+        }
+        self
+    }
+
     /// Repeats a pattern of 1, 2 or 4 bytes. CUDA's hosts are little-endian.
     pub fn set(to: u64, pattern: &[u8], bytes: usize) -> Self {
         let value = pattern
@@ -115,7 +139,7 @@ impl Stream {
     /// sides of a copy do not overlap.
     pub unsafe fn transfer(self, transfer: Transfer) -> Result<()> {
         let host = |rows: Rows| ptr::with_exposed_provenance_mut::<c_void>(rows.address as usize);
-        // SAFETY: the caller's promise.
+        // SAFETY: each call touches the bytes that `transfer` describes, which the caller answers for.
         unsafe {
             match transfer {
                 Transfer::Copy {
@@ -168,7 +192,7 @@ impl Stream {
         to: (u64, Context),
         bytes: usize,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller keeps both sides valid and free of conflicting uses.
         unsafe { call!(cuMemcpyPeerAsync(to.0, to.1, from.0, from.1, bytes, self)) }
     }
 }

@@ -23,11 +23,18 @@ static TEXTS: Mutex<BTreeMap<u32, String>> = Mutex::new(BTreeMap::new());
 
 impl DriverError {
     pub(crate) const OUT_OF_MEMORY: u32 = 2;
+    pub(crate) const NOT_INITIALIZED: u32 = 3;
+    pub(crate) const NEEDS_NEWER_DRIVER: u32 = 36;
     pub(crate) const NO_DEVICE: u32 = 100;
     pub(crate) const INVALID_CONTEXT: u32 = 201;
+    pub(crate) const UNSUPPORTED_PTX_VERSION: u32 = 222;
     pub(crate) const INVALID_HANDLE: u32 = 400;
     pub(crate) const NOT_FOUND: u32 = 500;
-    const NOT_READY: u32 = 600;
+    pub(super) const NOT_READY: u32 = 600;
+    pub(crate) const NOT_SUPPORTED: u32 = 801;
+    pub(super) const CAPTURE_IMPLICIT: u32 = 906;
+    pub(crate) const GRAPH_UPDATE_FAILURE: u32 = 910;
+    pub(super) const UNKNOWN: u32 = 999;
 
     /// The driver function, such as `cuLaunchKernelEx`.
     pub fn call(&self) -> &'static str {
@@ -55,7 +62,7 @@ impl DriverError {
     pub(crate) fn unknown(what: &'static str) -> Self {
         Self {
             call: what,
-            code: 999,
+            code: Self::UNKNOWN,
             elsewhere: None,
         }
     }

@@ -1,4 +1,4 @@
-//! Graphs, built node by node. A node is added with no edges, which follow once all are known.
+//! Graphs, built node by node.
 
 use std::ffi::{c_uint, c_void};
 
@@ -165,7 +165,7 @@ impl Graph {
         geometry: &Geometry,
         params: &mut [*mut c_void],
     ) -> Result<Node> {
-        // SAFETY: the caller's promise. The driver copies the values before it returns.
+        // SAFETY: `params` matches the kernel, and the driver copies the values before it returns.
         let node = unsafe {
             add!(cuGraphAddKernelNode_v2(
                 self,
@@ -227,6 +227,12 @@ impl Graph {
         }
     }
 
+    /// Makes `to` follow `from`.
+    pub fn add_edge(self, from: Node, to: Node) -> Result<()> {
+        // SAFETY: the handles are live, and each list has the one element that the count says.
+        unsafe { call!(cuGraphAddDependencies(self, &from, &to, 1)) }
+    }
+
     pub fn instantiate(self) -> Result<Executable> {
         let mut executable = Executable(0);
         // SAFETY: the handle is live and the out-pointer is valid.
@@ -252,7 +258,7 @@ impl Executable {
     /// Running every node, in any order that the edges allow, is sound.
     #[inline]
     pub unsafe fn launch(self, stream: Stream) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the handles are live, and the caller answers for what the nodes do.
         unsafe { call!(cuGraphLaunch(self, stream)) }
     }
 
@@ -267,7 +273,7 @@ impl Executable {
         geometry: &Geometry,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `params` matches the kernel, and the driver copies the values before it returns.
         unsafe {
             call!(cuGraphExecKernelNodeSetParams_v2(
                 self,

@@ -93,8 +93,23 @@ pub fn device_address(pinned: u64) -> Result<u64> {
 ///
 /// Every use of the allocation is complete, and there is none afterwards.
 pub unsafe fn free_pinned(address: u64) -> Result<()> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has seen every use end.
     unsafe { relaxed!(cuMemFreeHost(address as *mut _)) }
+}
+
+/// Device memory from no pool, which any stream may use at once.
+pub fn allocate_plain(bytes: usize) -> Result<u64> {
+    let mut address = 0;
+    // SAFETY: the out-pointer is valid.
+    unsafe { relaxed!(cuMemAlloc_v2(&mut address, bytes)) }.map(|()| address)
+}
+
+/// # Safety
+///
+/// As for [`free_pinned`].
+pub unsafe fn free_plain(address: u64) -> Result<()> {
+    // SAFETY: the caller has seen every use end.
+    unsafe { relaxed!(cuMemFree_v2(address)) }
 }
 
 impl Stream {
@@ -109,7 +124,7 @@ impl Stream {
     ///
     /// The stream follows every use of the allocation, and there is none afterwards.
     pub unsafe fn free(self, address: u64) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has ordered the stream after every use.
         unsafe { relaxed!(cuMemFreeAsync(address, self)) }
     }
 }

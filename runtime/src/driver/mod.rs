@@ -14,16 +14,19 @@ mod module;
 mod pool;
 mod stream;
 
-pub use api::{api, load};
+pub use api::{api, initialize, load};
 pub use capture::CaptureMode;
-pub use context::{Context, DeviceAttribute, Entered, Gpu};
+pub use context::{Context, DeviceAttribute, Entered, Gpu, Limit};
 pub use copy::{Rows, Transfer};
 pub use error::DriverError;
 pub use graph::{Executable, Graph, Node};
-pub use memory::{Residence, allocate_pinned, device_address, free_pinned, memory_info, residence};
+pub use memory::{
+    Residence, allocate_pinned, allocate_plain, device_address, free_pinned, free_plain,
+    memory_info, residence,
+};
 pub use module::{Function, FunctionAttribute, Geometry, Grouping, Module};
 pub use pool::{Pool, PoolAttribute};
-pub use stream::{Event, HostFunction, Stream};
+pub use stream::{Event, HostFunction, Stream, ValueTest};
 
 pub type Result<T> = std::result::Result<T, DriverError>;
 
@@ -34,6 +37,17 @@ macro_rules! call {
     };
 }
 use call;
+
+/// Like [`call`], for a function that an older driver lacks. That gives `NEEDS_NEWER_DRIVER`.
+macro_rules! optional {
+    ($name:ident($($argument:expr),* $(,)?)) => {
+        $crate::driver::DriverError::check(stringify!($name), match $crate::driver::api().$name {
+            Some(function) => function($($argument),*),
+            None => $crate::driver::DriverError::NEEDS_NEWER_DRIVER,
+        })
+    };
+}
+use optional;
 
 /// Like [`call`], for a function that would invalidate a capture which other code has begun.
 macro_rules! relaxed {

@@ -124,7 +124,7 @@ impl Module {
             log.as_mut_ptr().cast(),
             ptr::without_provenance_mut(log.len() - 1),
         ];
-        // SAFETY: the caller's promise, and the options describe `log`, which outlives the call.
+        // SAFETY: the driver can find the image's end, and the options describe `log`, which outlives the call.
         unsafe {
             relaxed!(cuModuleLoadDataEx(
                 &mut module,
@@ -210,27 +210,32 @@ impl Function {
     ///
     /// `params` points to one value of the right type for each of the kernel's parameters, and
     /// running the kernel on them with this shape is sound.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch(
         self,
         stream: Stream,
         geometry: &Geometry,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_with(stream, geometry, &geometry.grouping.attributes(), params) }
+        // SAFETY: both calls pass on the caller's parameters and shape.
+        unsafe {
+            if geometry.grouping == Grouping::default() {
+                self.launch_with(stream, geometry, &[], params)
+            } else {
+                self.launch_grouped(stream, geometry, params)
+            }
+        }
     }
 
-    /// [`launch`](Self::launch), and as unsafe, for a geometry that has no grouping.
-    #[inline(always)]
-    pub unsafe fn launch_ungrouped(
+    #[inline(never)]
+    unsafe fn launch_grouped(
         self,
         stream: Stream,
         geometry: &Geometry,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.launch_with(stream, geometry, &[], params) }
+        // SAFETY: the attributes are those of the caller's shape.
+        unsafe { self.launch_with(stream, geometry, &geometry.grouping.attributes(), params) }
     }
 
     #[inline(always)]
@@ -251,7 +256,7 @@ impl Function {
                 .map_or(ptr::null(), |_| attributes.as_ptr()),
             attribute_count: attributes.len() as c_uint,
         };
-        // SAFETY: the caller's promise. The driver copies the values before it returns.
+        // SAFETY: `params` matches the kernel, and the driver copies the values before it returns.
         unsafe {
             call!(cuLaunchKernelEx(
                 &config,

@@ -3,12 +3,21 @@
 use std::ffi::c_void;
 use std::ops::RangeInclusive;
 
-use super::{Context, DriverError, Result, call, handle, relaxed};
+use super::capture::relaxed as relax;
+use super::{Context, DriverError, Result, call, handle, optional, relaxed};
 
 const STREAM_NON_BLOCKING: u32 = 1;
 const EVENT_DISABLE_TIMING: u32 = 2;
 
 pub type HostFunction = unsafe extern "system" fn(*mut c_void);
+
+/// Values of `CUstreamWaitValue_flags`.
+#[derive(Clone, Copy)]
+pub enum ValueTest {
+    Reaches = 0,
+    Equals = 1,
+    HasAnyBit = 2,
+}
 
 handle! {
     /// A `CUstream`. Whoever destroys one makes sure that no copy of it is used afterwards.
@@ -67,25 +76,23 @@ impl Stream {
     ///
     /// `address` is that of a word which stays valid until the stream has got this far.
     pub unsafe fn write_value(self, address: u64, value: u32) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller keeps the word valid until it has been written.
         unsafe { call!(cuStreamWriteValue32_v2(self, address, value, 0)) }
     }
 
-    /// `test` is a `CUstreamWaitValue_flags`.
-    ///
     /// # Safety
     ///
     /// As for [`write_value`](Self::write_value).
-    pub unsafe fn wait_value(self, address: u64, value: u32, test: u32) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { call!(cuStreamWaitValue32_v2(self, address, value, test)) }
+    pub unsafe fn wait_value(self, address: u64, value: u32, test: ValueTest) -> Result<()> {
+        // SAFETY: the caller keeps the word valid until the wait is over.
+        unsafe { call!(cuStreamWaitValue32_v2(self, address, value, test as u32)) }
     }
 
     /// # Safety
     ///
     /// `function` may be called once with `data`, on any thread, at any later time.
     pub unsafe fn call_host(self, function: HostFunction, data: *mut c_void) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller allows the one call that the driver makes.
         unsafe { call!(cuLaunchHostFunc(self, function, data)) }
     }
 
@@ -127,6 +134,10 @@ impl Event {
     /// # Safety
     ///
     /// No copy of the handle is used afterwards.
+    #[cfg_attr(
+        not(feature = "arrow"),
+        allow(dead_code, reason = "all other events are pooled")
+    )]
     pub unsafe fn destroy(self) -> Result<()> {
         // SAFETY: the handle is live until this call.
         unsafe { call!(cuEventDestroy_v2(self)) }
@@ -144,7 +155,16 @@ impl Event {
 
     pub fn milliseconds_since(self, start: Self) -> Result<f32> {
         let mut elapsed = 0.0;
+        // CUDA 13's header names only the second version, which came with CUDA 12.8.
         // SAFETY: the handles are live and the out-pointer is valid.
-        unsafe { relaxed!(cuEventElapsedTime(&mut elapsed, start, self)) }.map(|()| elapsed)
+        relax(|| unsafe {
+            match optional!(cuEventElapsedTime_v2(&mut elapsed, start, self)) {
+                Err(error) if error.code() == DriverError::NEEDS_NEWER_DRIVER => {
+                    call!(cuEventElapsedTime(&mut elapsed, start, self))
+                }
+                result => result,
+            }
+        })?;
+        Ok(elapsed)
     }
 }

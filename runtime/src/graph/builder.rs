@@ -3,16 +3,16 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::capture::CaptureOptions;
 use super::handle::{Graph, Origin};
 use super::kernel_node::{KernelNode, Node, Slot};
+use super::options::CaptureOptions;
 use super::recording::Recording;
 use super::resources::Resources;
+use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::memory::{Location, View, ViewMut};
 use crate::plain::Plain;
-use crate::recorder::capture::{self, Work};
+use crate::recorder::{self, Work};
 use crate::stream::Stream;
 
 const BUILD: Operation = Operation::new("building a graph");
@@ -125,7 +125,7 @@ fn place(
         &origin.stream,
         recording.contents.nodes.len(),
     );
-    stream.queue.device.check(&BUILD)?;
+    stream.inner.device.check(&BUILD)?;
     recording.after = Some(
         after
             .iter()
@@ -139,14 +139,10 @@ fn place(
         }
     })?;
     if recording.contents.nodes.len() == count {
+        const EMPTY: Operation = Operation::new("empty node");
         // SAFETY: it does nothing.
         recording.record(|| unsafe {
-            capture::add(
-                &stream.queue,
-                &Operation::new("empty node"),
-                &[],
-                &mut Work::Empty,
-            )
+            recorder::perform(&stream.inner, &EMPTY, &[], &mut Work::Empty)
         })?;
     }
     Ok(Node {

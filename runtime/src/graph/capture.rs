@@ -1,40 +1,12 @@
 //! Making a graph from ordinary calls.
 
 use super::handle::{Graph, Origin};
+use super::options::CaptureOptions;
 use super::recording::Recording;
 use super::resources::Resources;
-use crate::driver::CaptureMode;
+use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::stream::Stream;
-
-/// How to capture, for [`Stream::capture_with`].
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct CaptureOptions {
-    pub(super) mode: CaptureMode,
-    pub(super) program_order: bool,
-}
-
-impl CaptureOptions {
-    /// Thread-local mode, with edges from data alone.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets what foreign code may call meanwhile.
-    pub fn mode(self, mode: CaptureMode) -> Self {
-        Self { mode, ..self }
-    }
-
-    /// Whether each node also follows the one before it on its stream.
-    pub fn program_order(self, program_order: bool) -> Self {
-        Self {
-            program_order,
-            ..self
-        }
-    }
-}
 
 fn capturing<R, E>(
     body: impl FnOnce(&mut R, &Stream) -> Result<(), E>,
@@ -66,6 +38,28 @@ impl Stream {
         body: impl FnOnce(&mut R, &Stream) -> Result<()>,
     ) -> Result<Graph<R>, ErrorWith<R>> {
         self.capture_with(CaptureOptions::new(), resources, body)
+    }
+
+    /// Like [`capture`](Self::capture), with any type of error, such as `anyhow::Error`. After an error
+    /// the resources are dropped, so `?` works whatever they borrow.
+    ///
+    /// ```
+    /// use std::error::Error;
+    ///
+    /// # fn example(stream: kernelbind::Stream, x: &mut kernelbind::Slice<u8>) -> Result<(), Box<dyn Error>> {
+    /// let mut graph = stream.try_capture(x, |x, stream| -> Result<(), Box<dyn Error>> {
+    ///     Ok(stream.fill(x, "7".parse()?)?)
+    /// })?;
+    /// graph.launch(&stream)?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn try_capture<R: Resources, E: From<Error>>(
+        &self,
+        resources: R,
+        body: impl FnOnce(&mut R, &Stream) -> Result<(), E>,
+    ) -> Result<Graph<R>, E> {
+        (self.capture_with(CaptureOptions::new(), resources, body)).map_err(ErrorWith::into_error)
     }
 
     /// Like [`capture`](Self::capture), with options and any type of error.

@@ -1,193 +1,243 @@
 //! What a graph's nodes use, and whether its resources lend all of that.
+//!
+//! A *claim* is one access of a launch of the whole graph: the nodes' accesses to a buffer, merged.
+//! Claims are kept for each buffer, so that after an update only the buffers that changed are checked.
 
-use std::collections::BTreeMap;
-use std::ptr;
-use std::sync::atomic::Ordering::Relaxed;
+use std::collections::{BTreeMap, HashMap};
+use std::{mem, ptr};
 
-use super::recording::{Recorded, Use};
+use smallvec::SmallVec;
+
+use super::contents::Contents;
 use crate::error::{Error, Operation, Result};
-use crate::order::{Bytes, Mode};
-use crate::recorder::{Access, Span, VariableLock};
+use crate::order::{BufferKey, Bytes, Mode, OwnedAccess, VariableLock};
 
-/// Names one buffer: its allocation, and which of that allocation's buffers it is.
-pub type Key = (usize, u64);
+const NOT_LENT: &str = "is not among the graph's resources; it was left out, or has been replaced, moved out or dropped";
+const ONLY_SHARED: &str =
+    "is written, but the graph's resources only share it; give the graph the buffer or a `&mut`";
 
-pub fn key(span: &Span) -> Key {
-    (span.memory().key(), span.memory().generation.load(Relaxed))
-}
-
-/// Bytes that a graph may use for now. The span is good only while it may.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Loan {
-    key: Key,
-    span: Span,
-    mode: Mode,
-}
-
-impl Loan {
-    #[inline]
-    pub fn new(span: Span, mode: Mode) -> Self {
-        Self {
-            key: key(&span),
-            span,
-            mode,
-        }
-    }
-
-    pub fn access(&self) -> Access<'_> {
-        Access {
-            argument: "resources",
-            span: Some(&self.span),
-            mode: self.mode,
-        }
-    }
-}
-
-/// The accesses of a launch of the graph, as the last loans that were checked provide them.
 #[derive(Default)]
 pub struct Claims {
-    /// `None` if the nodes have changed since.
-    checked: Option<Vec<Loan>>,
-    /// No two overlap.
-    pub spans: Vec<(Span, Mode)>,
-    /// Those of the variables among them, in the order in which to open them.
+    buffers: BTreeMap<BufferKey, Used>,
+    /// The buffers whose nodes have changed since the last check.
+    changed: Vec<BufferKey>,
+    /// The loans of the last check, if it passed.
+    checked: Option<Vec<OwnedAccess>>,
+    /// Those loans, and the graph's own memory.
+    lent: HashMap<BufferKey, Lent>,
+    /// The claims of all buffers. No two overlap.
+    pub all: Vec<OwnedAccess>,
+    /// The locks of the variables among them, in the order in which to take them.
     pub variable_locks: Vec<&'static VariableLock>,
 }
 
+/// What the nodes use of one buffer.
+struct Used {
+    /// Any access to it.
+    sample: OwnedAccess,
+    /// At each byte where that changes, how many more reads and writes cover it than the byte before.
+    steps: BTreeMap<usize, [isize; 2]>,
+    claims: SmallVec<[OwnedAccess; 1]>,
+    is_changed: bool,
+}
+
+/// What the graph may use of one buffer.
+#[derive(Default)]
+struct Lent {
+    readable: Ranges,
+    writable: Ranges,
+    /// The buffer's size, if one loan is of all of it.
+    size: Option<usize>,
+}
+
 impl Claims {
-    pub fn forget(&mut self) {
-        self.checked = None;
+    pub fn new(contents: &Contents) -> Self {
+        let mut claims = Self::default();
+        for node in &contents.nodes {
+            claims.count(&node.accesses, 1);
+        }
+        claims.count(&contents.hidden, 1);
+        claims
     }
 
-    /// Checks that `lent` and `owned` cover what the nodes use. After that, `spans` are as good as they.
+    /// Takes note that a node makes the accesses `new` in place of `old`.
+    pub fn replace(&mut self, old: &[OwnedAccess], new: &[OwnedAccess]) {
+        self.count(old, -1);
+        self.count(new, 1);
+    }
+
+    fn count(&mut self, accesses: &[OwnedAccess], change: isize) {
+        for access in accesses {
+            let used = self.buffers.entry(access.buffer()).or_insert_with(|| Used {
+                sample: *access,
+                steps: BTreeMap::new(),
+                claims: SmallVec::new(),
+                is_changed: false,
+            });
+            used.step(access.bytes().start, access.mode, change);
+            used.step(access.bytes().end, access.mode, -change);
+            if !mem::replace(&mut used.is_changed, true) {
+                self.changed.push(access.buffer());
+            }
+        }
+    }
+
+    /// Checks that `loans` and the graph's own memory cover what the nodes use. After that, the claims
+    /// may be used for as long as the loans last.
     #[inline]
     pub fn check(
         &mut self,
         operation: &Operation,
-        nodes: &[Recorded],
-        lent: &[Loan],
-        owned: &[Loan],
+        contents: &Contents,
+        loans: &[OwnedAccess],
     ) -> Result<()> {
-        if self.checked.as_deref() != Some(lent) {
-            *self = Self::new(operation, nodes, lent, owned)?;
+        let has_same_loans = self.checked.as_ref().is_some_and(|checked| {
+            checked.len() == loans.len() && checked.iter().zip(loans).all(|(a, b)| a.is_same_as(b))
+        });
+        if has_same_loans && self.changed.is_empty() {
+            return Ok(());
         }
+        self.check_changes(operation, contents, loans, has_same_loans)
+    }
+
+    #[inline(never)]
+    fn check_changes(
+        &mut self,
+        operation: &Operation,
+        contents: &Contents,
+        loans: &[OwnedAccess],
+        has_same_loans: bool,
+    ) -> Result<()> {
+        let mut checked = self.checked.take().unwrap_or_default();
+        if !has_same_loans {
+            checked.clear();
+            checked.extend_from_slice(loans);
+            self.lent.clear();
+            for loan in loans.iter().chain(&contents.owned) {
+                self.lent.entry(loan.buffer()).or_default().add(loan);
+            }
+            self.changed.clear();
+            self.changed.extend(self.buffers.keys());
+        }
+
+        let mut refused = None;
+        for key in self.changed.drain(..) {
+            let used = self
+                .buffers
+                .get_mut(&key)
+                .expect("a changed buffer is listed");
+            used.merge(self.lent.get(&key));
+            let mut claims = used.claims.iter();
+            refused = refused.or(claims.find_map(|claim| refusal(&self.lent, claim)));
+            if used.claims.is_empty() {
+                self.buffers.remove(&key);
+            }
+        }
+        if let Some(reason) = refused {
+            return Err(self.explain(operation, contents, reason));
+        }
+
+        self.all.clear();
+        self.all
+            .extend(self.buffers.values().flat_map(|used| &used.claims));
+        let locks = &mut self.variable_locks;
+        locks.clear();
+        locks.extend(self.all.iter().filter_map(|claim| claim.variable_lock));
+        locks.sort_by_key(|&lock| ptr::from_ref(lock));
+        locks.dedup_by_key(|&mut lock| ptr::from_ref(lock));
+        self.checked = Some(checked);
         Ok(())
     }
 
+    /// Names the first node that uses what is not lent. If none does, a hidden node was refused for `reason`.
     #[cold]
-    fn new(
-        operation: &Operation,
-        nodes: &[Recorded],
-        lent: &[Loan],
-        owned: &[Loan],
-    ) -> Result<Self> {
-        let variables = nodes
-            .iter()
-            .flat_map(|node| &node.uses)
-            .filter_map(|used| Some(used.variable?.span(used.touch.bytes.end)));
-        let variables: Vec<Loan> = variables.map(|span| Loan::new(span, Mode::Write)).collect();
-        let mut buffers: BTreeMap<Key, Buffer> = BTreeMap::new();
-        for loan in lent.iter().chain(owned).chain(&variables) {
-            let buffer = buffers
-                .entry(loan.key)
-                .or_insert_with(|| Buffer::new(loan.span));
-            buffer.readable.insert(loan.span.bytes);
-            if loan.mode == Mode::Write {
-                buffer.writable.insert(loan.span.bytes);
-            }
+    fn explain(&self, operation: &Operation, contents: &Contents, reason: &'static str) -> Error {
+        let culprit = contents.nodes.iter().enumerate().find_map(|(index, node)| {
+            let mut accesses = node.accesses.iter();
+            accesses.find_map(|access| Some((index, access.argument, refusal(&self.lent, access)?)))
+        });
+        let (node, argument, reason) =
+            culprit.unwrap_or((0, "a buffer that the capture allocated", reason));
+        Error::NotInResources {
+            operation: *operation,
+            node,
+            work: contents.nodes[node].operation,
+            argument,
+            reason,
         }
+    }
+}
 
-        for (index, node) in nodes.iter().enumerate() {
-            for &Use {
-                argument,
-                touch,
-                generation,
-                ..
-            } in &node.uses
-            {
-                let refuse = |reason| Error::NotInResources {
-                    operation: *operation,
-                    node: index,
-                    work: node.operation,
-                    argument,
-                    reason,
+/// Why `access` is not allowed, if it is not. A module's variables need no loan.
+fn refusal(lent: &HashMap<BufferKey, Lent>, access: &OwnedAccess) -> Option<&'static str> {
+    if access.variable_lock.is_some() {
+        return None;
+    }
+    match lent.get(&access.buffer()) {
+        Some(lent) if lent.readable.covers(access.bytes()) => {
+            let is_allowed = access.mode == Mode::Read || lent.writable.covers(access.bytes());
+            (!is_allowed).then_some(ONLY_SHARED)
+        }
+        _ => Some(NOT_LENT),
+    }
+}
+
+impl Used {
+    fn step(&mut self, byte: usize, mode: Mode, change: isize) {
+        let step = self.steps.entry(byte).or_default();
+        step[usize::from(mode == Mode::Write)] += change;
+        if *step == [0, 0] {
+            self.steps.remove(&byte);
+        }
+    }
+
+    /// Makes its claims anew: one for each run of bytes that are written, or that are only read.
+    fn merge(&mut self, lent: Option<&Lent>) {
+        let sample = self.sample.bytes();
+        let size = sample
+            .whole
+            .then_some(sample.end)
+            .or(lent.and_then(|lent| lent.size));
+        self.is_changed = false;
+        self.claims.clear();
+        let (mut reads, mut writes) = (0, 0);
+        let mut run: Option<(usize, Mode)> = None;
+        for (&byte, step) in &self.steps {
+            reads += step[0];
+            writes += step[1];
+            let mode = match (reads, writes) {
+                (0, 0) => None,
+                (_, 0) => Some(Mode::Read),
+                _ => Some(Mode::Write),
+            };
+            if mode == run.map(|(_, mode)| mode) {
+                continue;
+            }
+            if let Some((start, mode)) = run {
+                let whole = start == 0 && size == Some(byte);
+                let bytes = Bytes {
+                    start,
+                    end: byte,
+                    whole,
                 };
-                let buffer = buffers
-                    .get_mut(&(touch.memory, generation))
-                    .filter(|buffer| buffer.readable.covers(touch.bytes));
-                let buffer = buffer.ok_or_else(|| refuse("is not among the graph's resources; it was left out, or has been replaced, moved out or dropped"))?;
-                if touch.mode == Mode::Write {
-                    if !buffer.writable.covers(touch.bytes) {
-                        return Err(refuse(
-                            "is written, but the graph's resources only share it; give the graph the buffer or a `&mut`",
-                        ));
-                    }
-                    buffer.written.insert(touch.bytes);
-                }
-                buffer.used.insert(touch.bytes);
-                buffer.whole = buffer
-                    .whole
-                    .or(Some(touch.bytes).filter(|bytes| bytes.whole));
+                let mut claim = self.sample.with(bytes, mode);
+                claim.argument = "resources";
+                self.claims.push(claim);
             }
+            run = mode.map(|mode| (byte, mode));
         }
-
-        let mut variable_locks: Vec<_> = variables
-            .iter()
-            .filter_map(|loan| loan.span.memory().variable_lock)
-            .collect();
-        variable_locks.sort_by_key(|&variable_lock| ptr::from_ref(variable_lock));
-        variable_locks.dedup_by_key(|&mut variable_lock| ptr::from_ref(variable_lock));
-        Ok(Self {
-            checked: Some(lent.to_vec()),
-            spans: buffers.values().flat_map(Buffer::claims).collect(),
-            variable_locks,
-        })
     }
 }
 
-struct Buffer {
-    span: Span,
-    /// All of it, if a node uses all of it.
-    whole: Option<Bytes>,
-    readable: Ranges,
-    writable: Ranges,
-    used: Ranges,
-    written: Ranges,
-}
-
-impl Buffer {
-    fn new(span: Span) -> Self {
-        let [readable, writable, used, written] = Default::default();
-        Self {
-            span,
-            whole: None,
-            readable,
-            writable,
-            used,
-            written,
+impl Lent {
+    fn add(&mut self, loan: &OwnedAccess) {
+        self.readable.insert(loan.bytes());
+        if loan.mode == Mode::Write {
+            self.writable.insert(loan.bytes());
         }
-    }
-
-    fn claims(&self) -> Vec<(Span, Mode)> {
-        let mut claims = Vec::new();
-        let mut claim = |start, end, mode| {
-            let whole = self
-                .whole
-                .is_some_and(|all| (all.start, all.end) == (start, end));
-            claims.extend(
-                (start < end).then(|| (self.span.with_bytes(Bytes { start, end, whole }), mode)),
-            );
-        };
-        for (&start, &end) in &self.used.0 {
-            let mut read_from = start;
-            for (&start, &end) in self.written.0.range(start..end) {
-                claim(read_from, start, Mode::Read);
-                claim(start, end, Mode::Write);
-                read_from = end;
-            }
-            claim(read_from, end, Mode::Read);
+        if loan.bytes().whole {
+            self.size = Some(loan.bytes().end);
         }
-        claims
     }
 }
 
@@ -196,28 +246,22 @@ impl Buffer {
 struct Ranges(BTreeMap<usize, usize>);
 
 impl Ranges {
-    fn insert(
-        &mut self,
-        Bytes {
+    fn insert(&mut self, bytes: &Bytes) {
+        let Bytes {
             mut start, mut end, ..
-        }: Bytes,
-    ) {
-        while let Some((&first, &last)) = self
-            .0
-            .range(..=end)
-            .next_back()
-            .filter(|(_, last)| **last >= start)
+        } = *bytes;
+        while let Some((&first, &last)) = self.0.range(..=end).next_back()
+            && last >= start
         {
-            (start, end) = (start.min(first), end.max(last));
+            start = start.min(first);
+            end = end.max(last);
             self.0.remove(&first);
         }
         self.0.insert(start, end);
     }
 
-    fn covers(&self, bytes: Bytes) -> bool {
-        self.0
-            .range(..=bytes.start)
-            .next_back()
-            .is_some_and(|(_, &end)| end >= bytes.end)
+    fn covers(&self, bytes: &Bytes) -> bool {
+        let before = self.0.range(..=bytes.start).next_back();
+        before.is_some_and(|(_, &end)| end >= bytes.end)
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::handle::Graph;
-use super::recording::Kind;
+use super::node::Kind;
+use crate::order::AccessIndex;
 
 impl<R> Graph<R> {
     /// The graph in Graphviz's DOT language.
@@ -24,13 +25,16 @@ impl<R> Graph<R> {
                 "  {index} [label=\"{index}: {}\", shape={shape}];",
                 quoted(&name)
             );
-            for edge in contents.plan.edges(index) {
+            let mut accesses = AccessIndex::default();
+            accesses.insert(index, &node.accesses);
+            for &from in contents.plan.edges(index) {
                 // Looked up now, since an update may have changed the arguments of either node.
-                let cause = contents.nodes[edge.from].conflict(&node.uses);
-                let style = cause.map_or("style=dashed".into(), |used| {
-                    format!("label=\"{}\"", quoted(used.argument))
+                let earlier = contents.nodes[from].accesses.iter();
+                let cause = earlier.flat_map(|access| accesses.conflicts(access)).min();
+                let style = cause.map_or("style=dashed".into(), |(_, position)| {
+                    format!("label=\"{}\"", quoted(node.accesses[position].argument))
                 });
-                let _ = writeln!(dot, "  {} -> {index} [{style}];", edge.from);
+                let _ = writeln!(dot, "  {from} -> {index} [{style}];");
             }
         }
         dot + "}\n"

@@ -5,18 +5,22 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::claims::{Claims, Loan};
-use super::recording::{Contents, Kind, Recorded, Recording, Template};
-use crate::driver;
+use super::claims::Claims;
+use super::contents::Contents;
+use super::node::{Kind, Recorded};
+use super::recording::Recording;
+use super::template::Template;
+use crate::device::background::DESTROYER;
+use crate::device::{DeviceState, StreamSlots, drop_after};
+use crate::driver::{self, DriverError};
 use crate::error::{Error, Operation, Result};
-use crate::order::{Clock, Mode, Stamp};
+use crate::order::{Access, AccessIndex, EventLogs, Mode, OwnedAccess, Stamp};
 use crate::recorder::callback::Recurring;
-use crate::recorder::{self, Access, DeviceState, background, blame, host, stalls};
+use crate::recorder::{self, Work, thread};
 use crate::stream::Stream;
 use crate::sync::lock;
 
-const LAUNCH: Operation = Operation::new("launch of a graph");
-const UPDATE_FAILURE: u32 = 910;
+static LAUNCH: Operation = Operation::new("launch of a graph");
 
 pub struct Executable {
     pub device: &'static DeviceState,
@@ -25,6 +29,8 @@ pub struct Executable {
     _template: Template,
     pub contents: Contents,
     pub claims: Claims,
+    /// The nodes' accesses. It is made for the first update that changes a node's memory.
+    pub access_index: Option<AccessIndex>,
     /// The last launch that may run the callbacks. The driver runs launches of one graph in turn.
     last_with_callbacks: Option<Stamp>,
     /// Always empty, and kept so that a launch does not allocate.
@@ -35,10 +41,11 @@ pub struct Executable {
 fn complete(
     operation: &Operation,
     recording: Recording,
-    loans: &[Loan],
+    loans: &[OwnedAccess],
 ) -> Result<(Template, Contents, Claims)> {
-    let ((template, contents), mut claims) = (recording.finish()?, Claims::default());
-    claims.check(operation, &contents.nodes, loans, &contents.owned)?;
+    let (template, contents) = recording.finish(operation)?;
+    let mut claims = Claims::new(&contents);
+    claims.check(operation, &contents, loans)?;
     Ok((template, contents, claims))
 }
 
@@ -47,7 +54,7 @@ impl Executable {
         device: &'static DeviceState,
         operation: &Operation,
         recording: Recording,
-        loans: &[Loan],
+        loans: &[OwnedAccess],
     ) -> Result<Self> {
         let (template, contents, claims) = complete(operation, recording, loans)?;
         Ok(Self {
@@ -56,6 +63,7 @@ impl Executable {
             _template: template,
             contents,
             claims,
+            access_index: None,
             last_with_callbacks: None,
             accesses: Vec::new(),
         })
@@ -66,7 +74,7 @@ impl Executable {
         &mut self,
         operation: &Operation,
         recording: Recording,
-        loans: &[Loan],
+        loans: &[OwnedAccess],
     ) -> Result<()> {
         let (template, mut contents, claims) = complete(operation, recording, loans)?;
         if let Some(difference) = difference(&self.contents, &contents) {
@@ -79,11 +87,14 @@ impl Executable {
             .device
             .call(operation, || self.handle.update(template.0));
         updated.map_err(|error| match error {
-            Error::Driver { cause, .. } if cause.code() == UPDATE_FAILURE => Error::Topology {
-                operation: *operation,
-                difference: "the driver cannot make this change to a copy, a fill or foreign work"
-                    .into(),
-            },
+            Error::Driver { cause, .. } if cause.code() == DriverError::GRAPH_UPDATE_FAILURE => {
+                Error::Topology {
+                    operation: *operation,
+                    difference:
+                        "the driver cannot make this change to a copy, a fill or foreign work"
+                            .into(),
+                }
+            }
             other => other,
         })?;
 
@@ -107,6 +118,7 @@ impl Executable {
         }
         // Dropping the old callbacks runs the user's code, which may panic, so it comes last.
         self.claims = claims;
+        self.access_index = None;
         let old = mem::replace(&mut self.contents, contents);
         self.retire(old.callbacks);
         enabled
@@ -115,57 +127,49 @@ impl Executable {
     /// Queues it as one operation. The resources that `loans` came from are still borrowed.
     #[inline]
     #[track_caller]
-    pub fn launch(&mut self, stream: &Stream, loans: &[Loan]) -> Result<()> {
-        let Contents {
-            nodes,
-            callbacks,
-            owned,
-            ..
-        } = &self.contents;
-        stream.queue.check(&LAUNCH)?;
-        self.device.expect(&LAUNCH, "stream", stream.queue.device)?;
-        self.claims.check(&LAUNCH, nodes, loans, owned)?;
-        let _guard: SmallVec<[_; 2]> = self
-            .claims
-            .variable_locks
-            .iter()
-            .map(|variable_lock| variable_lock.lock(Mode::Write))
-            .collect();
+    pub fn launch(&mut self, stream: &Stream, loans: &[OwnedAccess]) -> Result<()> {
+        // Before the variable locks, which a thread in a commit's closure must not wait for.
+        thread::check_uncaptured(&LAUNCH)?;
+        self.device.expect(&LAUNCH, "stream", stream.inner.device)?;
+        self.claims.check(&LAUNCH, &self.contents, loans)?;
+        let locks = self.claims.variable_locks.iter();
+        let _guards: SmallVec<[_; 2]> = locks.map(|lock| lock.lock(Mode::Write)).collect();
 
+        let callbacks = &self.contents.callbacks;
+        for callback in callbacks {
+            *lock(&callback.panics) = Arc::clone(stream.panics());
+        }
         let mut accesses = mem::take(&mut self.accesses);
-        accesses.extend(self.claims.spans.iter().map(|(span, mode)| Access {
-            argument: "resources",
-            span: Some(span),
-            mode: *mode,
-        }));
-        // SAFETY: each node was checked when it was added, the edges order those that conflict,
-        // the loans cover their memory, and the recorder has ordered all of that.
-        let launch = |stream| unsafe { self.handle.launch(stream) };
-        let launched = match recorder::preflight(&stream.queue, &LAUNCH, &accesses) {
-            Ok(preflight) if callbacks.is_empty() => preflight.commit_launch(&LAUNCH, launch),
-            Ok(preflight) => {
-                callbacks
-                    .iter()
-                    .for_each(|callback| *lock(&callback.panics) = Arc::clone(stream.panics()));
-                let last = &mut self.last_with_callbacks;
-                blame::watch(&stream.queue, &LAUNCH, || {
-                    stalls::commit(preflight, launch).map(|stamp| *last = Some(stamp))
-                })
-            }
-            Err(error) => Err(error),
+        // SAFETY: the check has shown that the borrowed resources allow each claim.
+        accesses.extend(
+            self.claims
+                .all
+                .iter()
+                .map(|claim| unsafe { claim.borrowed() }),
+        );
+        let mut work = Work::Graph {
+            operation: &LAUNCH,
+            executable: self.handle,
+            has_callbacks: !callbacks.is_empty(),
         };
+        // SAFETY: each node was checked when it was added, the edges order the nodes that conflict, and
+        // the claims cover their memory.
+        let launched = unsafe { recorder::perform(&stream.inner, &LAUNCH, &accesses, &mut work) };
         // Collecting in place keeps the allocation and drops the borrows.
         self.accesses = accesses.into_iter().map_while(|_| None).collect();
-        launched
+        if !callbacks.is_empty() {
+            self.last_with_callbacks = launched?;
+            return Ok(());
+        }
+        launched.map(drop)
     }
 
     /// Drops the callbacks of the launches so far, once none can run them.
     fn retire(&mut self, callbacks: Vec<Arc<Recurring>>) {
-        const OPERATION: Operation = Operation::new("dropping a graph's callbacks");
-        if let Some(last) = self.last_with_callbacks.take() {
-            let mut launches = Clock::default();
-            launches.insert(last);
-            host::drop_after(launches, &OPERATION, callbacks);
+        if let Some(last) = self.last_with_callbacks.take()
+            && !StreamSlots.is_complete(last)
+        {
+            drop_after::later(self.device, last.into(), Box::new(callbacks));
         }
     }
 }
@@ -174,7 +178,7 @@ impl Drop for Executable {
     fn drop(&mut self) {
         let (device, handle) = (self.device, self.handle);
         // SAFETY: this was the handle's only owner.
-        background::soon(move || device.tear_down(|| unsafe { handle.destroy() }));
+        DESTROYER.run(move || device.tear_down(|| unsafe { handle.destroy() }));
         let callbacks = mem::take(&mut self.contents.callbacks);
         self.retire(callbacks);
     }
@@ -202,14 +206,7 @@ fn difference(old: &Contents, new: &Contents) -> Option<String> {
         .zip(&new.nodes)
         .enumerate()
         .find_map(|(index, (was, now))| {
-            let [before, after] = [old, new].map(|contents| {
-                contents
-                    .plan
-                    .edges(index)
-                    .iter()
-                    .map(|edge| edge.from)
-                    .collect::<Vec<_>>()
-            });
+            let (before, after) = (old.plan.edges(index), new.plan.edges(index));
             if form(was) != form(now) {
                 Some(format!(
                     "node {index} is a {} and would become another kind of node, a {}",

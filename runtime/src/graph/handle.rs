@@ -3,13 +3,13 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, mem};
 
-use super::capture::CaptureOptions;
-use super::claims::Loan;
 use super::executable::Executable;
+use super::options::CaptureOptions;
 use super::recording::{self, Recording};
 use super::resources::{Loans, Resources};
+use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
-use crate::error_with::ErrorWith;
+use crate::order::OwnedAccess;
 use crate::recorder::trace;
 use crate::stream::{Device, Stream};
 
@@ -33,7 +33,7 @@ pub struct Graph<R> {
     pub(super) resources: R,
     pub(super) origin: Origin,
     /// Kept so that a launch does not allocate.
-    loans: Vec<Loan>,
+    loans: Vec<OwnedAccess>,
 }
 
 /// How a graph was made.
@@ -52,8 +52,7 @@ impl Origin {
         resources: &mut R,
         body: impl FnOnce(&Self, &mut Recording, &mut R) -> Result<(), E>,
     ) -> Result<Recording, E> {
-        let mut recording =
-            Recording::new(self.stream.queue.device, operation, self.options.clone())?;
+        let mut recording = Recording::new(&self.stream, operation, self.options.clone())?;
         recording::catch(operation, || body(self, &mut recording, resources))?;
         Ok(recording)
     }
@@ -78,7 +77,7 @@ impl<R: Resources> Graph<R> {
             .and_then(|recording| {
                 let loans = Loans::collect(&mut resources, Vec::new());
                 Ok((
-                    Executable::new(stream.queue.device, operation, recording, &loans)?,
+                    Executable::new(stream.inner.device, operation, recording, &loans)?,
                     loans,
                 ))
             });

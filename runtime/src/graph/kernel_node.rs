@@ -4,11 +4,11 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::handle::Graph;
+use super::node::Kind;
 use super::rebind::{Rebind, UPDATE};
-use super::recording::Kind;
 use crate::error::{Error, Operation, Result, fail};
 use crate::launch::{KernelType, Shape};
-use crate::recorder::capture::{self, Sink};
+use crate::recorder::{Sink, thread};
 use crate::stream::Stream;
 
 const BIND: Operation = Operation::new("binding a node");
@@ -41,8 +41,8 @@ impl<'a, K> Slot<'a, K> {
         launch: unsafe fn(&Stream, A) -> Result<()>,
         args: A,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.divert(|stream| unsafe { launch(stream, args) })
+        // SAFETY: the caller has made sure that the launch is sound each time that the graph repeats it.
+        self.capture(|stream| unsafe { launch(stream, args) })
     }
 
     /// # Safety
@@ -56,14 +56,14 @@ impl<'a, K> Slot<'a, K> {
         shape: Shape,
         args: A,
     ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        self.divert(|stream| unsafe { launch(stream, shape, args) })
+        // SAFETY: the caller has made sure that the launch is sound each time that the graph repeats it.
+        self.capture(|stream| unsafe { launch(stream, shape, args) })
     }
 
     #[inline]
-    fn divert(self, launch: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
-        self.stream.queue.device.check(&BIND)?;
-        capture::divert(self.sink, || launch(self.stream))
+    fn capture(self, launch: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
+        self.stream.inner.device.check(&BIND)?;
+        thread::capture(self.sink, || launch(self.stream))
     }
 }
 

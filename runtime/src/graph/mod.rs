@@ -5,19 +5,27 @@
 //! *claims*. A graph borrows nothing between launches: each launch has the resources lend their
 //! slices, checks that those cover the claims, and is then one operation like any other.
 
+mod arena;
 mod builder;
 mod capture;
 mod claims;
+mod contents;
 mod dot;
 mod executable;
+mod foreign;
 mod handle;
+mod heavy;
 mod kernel_node;
+mod node;
+mod options;
+mod preserve;
 mod rebind;
 mod recording;
 mod resources;
+mod template;
 
 pub use builder::GraphBuilder;
-pub use capture::CaptureOptions;
 pub use handle::Graph;
 pub use kernel_node::{KernelNode, Node, Slot};
+pub use options::CaptureOptions;
 pub use resources::{Loans, Resources, with_accesses};

@@ -1,10 +1,10 @@
 //! Changing what one kernel node runs.
 
 use super::executable::Executable;
-use super::recording::{Kind, Use};
+use super::node::{self, Kind};
 use crate::error::{Error, Operation, Result, fail};
-use crate::recorder::Access;
-use crate::recorder::capture::{KernelWork, Sink, Step, Work};
+use crate::order::{Access, AccessIndex, OwnedAccess};
+use crate::recorder::{KernelWork, Sink, Step, Work};
 
 pub const UPDATE: Operation = Operation::new("updating a node");
 
@@ -34,7 +34,7 @@ impl Sink for Rebind<'_> {
         else {
             return self.refuse("runs no kernel");
         };
-        if work.declaration != declaration {
+        if work.operation.key() != declaration {
             return self.refuse("runs another kernel since the whole graph was updated");
         }
         let Some(geometry) = work.geometry else {
@@ -43,7 +43,7 @@ impl Sink for Rebind<'_> {
         if geometry.grouping != grouping {
             return self.refuse("cannot change its cluster or whether it is cooperative");
         }
-        if !is_enabled || !are_same(accesses, &node.uses) {
+        if !is_enabled || !are_same(accesses, &node.accesses) {
             return self.change(operation, accesses, work);
         }
         // The usual update changes values alone.
@@ -52,11 +52,11 @@ impl Sink for Rebind<'_> {
 }
 
 #[inline(always)]
-fn are_same(accesses: &[Access<'_>], uses: &[Use]) -> bool {
-    let mut before = uses.iter();
+fn are_same(accesses: &[Access<'_>], before: &[OwnedAccess]) -> bool {
+    let mut before = before.iter();
     for access in accesses {
-        if let Some(new) = Use::new(access)
-            && !matches!(before.next(), Some(old) if old.touch == new.touch && old.generation == new.generation)
+        if let Some(new) = access.owned()
+            && !matches!(before.next(), Some(old) if old.is_same_as(&new))
         {
             return false;
         }
@@ -94,7 +94,7 @@ impl Rebind<'_> {
         let Err(cause) = (unsafe { handle.set_kernel(node, function, geometry, params) }) else {
             return Ok(());
         };
-        // SAFETY: as above.
+        // SAFETY: it is the same call.
         let again = move || unsafe { handle.set_kernel(node, function, geometry, params) };
         device
             .context
@@ -110,20 +110,9 @@ impl Rebind<'_> {
         accesses: &[Access<'_>],
         work: &mut KernelWork<'_>,
     ) -> Result<()> {
-        let (uses, index, runs) = (Use::all(accesses), self.index, work.geometry.is_some());
-        let contents = &self.executable.contents;
-        for (other, theirs) in contents.nodes.iter().enumerate() {
-            if !contents.plan.orders(index, other)
-                && let Some(used) = theirs.conflict(&uses)
-            {
-                return Err(Error::Unordered {
-                    operation: *operation,
-                    argument: used.argument,
-                    other,
-                    work: theirs.operation,
-                });
-            }
-        }
+        let accesses = node::owned(accesses);
+        let runs = work.geometry.is_some();
+        self.check_order(operation, &accesses)?;
 
         // A node that is off stays off until it has its new parameters.
         self.set(operation, work)?;
@@ -132,17 +121,60 @@ impl Rebind<'_> {
             handle,
             contents,
             claims,
+            access_index,
             ..
         } = &mut *self.executable;
-        let node = &mut contents.nodes[index];
+        let node = &mut contents.nodes[self.index];
         if let Kind::Kernel { is_enabled, .. } = &mut node.kind
             && *is_enabled != runs
         {
             device.call(operation, || handle.set_enabled(node.handle, runs))?;
             *is_enabled = runs;
         }
-        node.uses = uses;
-        claims.forget();
+        claims.replace(&node.accesses, &accesses);
+        if let Some(access_index) = access_index {
+            access_index.remove(self.index, &node.accesses);
+            access_index.insert(self.index, &accesses);
+        }
+        node.accesses = accesses;
+        Ok(())
+    }
+
+    /// Checks that the edges order the node against every node that `accesses` would conflict with.
+    fn check_order(&mut self, operation: &Operation, accesses: &[OwnedAccess]) -> Result<()> {
+        let Executable {
+            contents,
+            access_index,
+            ..
+        } = &mut *self.executable;
+        let access_index = access_index.get_or_insert_with(|| {
+            let mut access_index = AccessIndex::default();
+            for (index, node) in contents.nodes.iter().enumerate() {
+                access_index.insert(index, &node.accesses);
+            }
+            access_index
+        });
+        let before = &contents.nodes[self.index].accesses;
+        for (position, access) in accesses.iter().enumerate() {
+            if before
+                .get(position)
+                .is_some_and(|old| old.is_same_as(access))
+            {
+                continue;
+            }
+            let others = access_index.conflicts(access).map(|(other, _)| other);
+            if let Some(other) = others
+                .filter(|&other| !contents.plan.orders(self.index, other))
+                .min()
+            {
+                return Err(Error::Unordered {
+                    operation: *operation,
+                    argument: access.argument,
+                    other,
+                    work: contents.nodes[other].operation,
+                });
+            }
+        }
         Ok(())
     }
 }

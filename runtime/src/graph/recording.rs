@@ -3,108 +3,27 @@
 use std::collections::HashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
-use super::capture::CaptureOptions;
-use super::claims::{self, Loan};
-use crate::driver::{self, CaptureMode, Grouping, Transfer};
+use super::contents::Contents;
+use super::foreign;
+use super::heavy::is_heavy;
+use super::node::{self, Kind, Recorded};
+use super::options::CaptureOptions;
+use super::preserve::preserve;
+use super::template::Template;
+use crate::device::{Block, BlockOwner};
+use crate::driver::{self, Transfer};
 use crate::error::{Error, Operation, Result};
-use crate::memory::Arena;
-use crate::order::plan::{Plan, Touch};
-use crate::order::{Mode, StreamIndex};
-use crate::recorder::callback::{self, Recurring};
-use crate::recorder::capture::{self, KernelWork, Sink, Step, Work};
-use crate::recorder::{Access, Allocation, DeviceState, Span, background, thread};
-
-/// A node.
-pub struct Recorded {
-    pub handle: driver::Node,
-    pub operation: Operation,
-    pub kind: Kind,
-    /// Whether it was made to follow the last such node of its stream. See [`is_heavy`].
-    pub keeps_order: bool,
-    pub uses: Box<[Use]>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Empty,
-    Kernel {
-        declaration: usize,
-        grouping: Grouping,
-        is_enabled: bool,
-    },
-    Copy,
-    Fill,
-    Host,
-    Foreign,
-}
-
-/// An access that has bytes, in a form that outlasts its borrow.
-#[derive(Clone, Copy)]
-pub struct Use {
-    pub argument: &'static str,
-    pub touch: Touch,
-    pub generation: u64,
-    /// For a module's variable, which lives for ever.
-    pub variable: Option<&'static Allocation>,
-}
-
-impl Use {
-    pub fn all(accesses: &[Access<'_>]) -> Box<[Self]> {
-        let uses: SmallVec<[_; 8]> = accesses.iter().filter_map(Self::new).collect();
-        uses[..].into()
-    }
-
-    #[inline]
-    pub fn new(access: &Access<'_>) -> Option<Self> {
-        let (touch, span) = (access.touch()?, access.span?);
-        Some(Self {
-            argument: access.argument,
-            touch,
-            generation: claims::key(span).1,
-            variable: span.variable(),
-        })
-    }
-}
-
-impl Recorded {
-    /// The first of `uses` that conflicts with one of this node's.
-    pub fn conflict<'a>(&self, uses: &'a [Use]) -> Option<&'a Use> {
-        uses.iter().find(|theirs| {
-            self.uses
-                .iter()
-                .any(|ours| ours.touch.conflicts_with(&theirs.touch))
-        })
-    }
-}
-
-/// Owns a driver graph.
-pub struct Template(pub driver::Graph, &'static DeviceState);
-
-impl Drop for Template {
-    fn drop(&mut self) {
-        let Self(graph, device) = *self;
-        // SAFETY: this was the only owner, and whoever has the nodes has this too.
-        background::soon(move || device.tear_down(|| unsafe { graph.destroy() }));
-    }
-}
-
-/// All that a finished recording says, apart from its driver graph.
-#[derive(Default)]
-pub struct Contents {
-    pub nodes: Vec<Recorded>,
-    pub plan: Plan,
-    pub callbacks: Vec<Arc<Recurring>>,
-    /// The memory in the arena.
-    pub owned: Vec<Loan>,
-    arena: Arc<Arena>,
-}
+use crate::order::{OwnedAccess, StreamIndex};
+use crate::recorder::callback::{self, Callback, Code, Recurring};
+use crate::recorder::{KernelWork, Sink, Step, Work, thread};
+use crate::stream::Stream;
 
 pub struct Recording {
-    device: &'static DeviceState,
+    /// The stream on which it makes buffers of its own.
+    stream: Stream,
     options: CaptureOptions,
     template: Template,
     pub contents: Contents,
@@ -119,14 +38,11 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(
-        device: &'static DeviceState,
-        operation: &Operation,
-        options: CaptureOptions,
-    ) -> Result<Self> {
+    pub fn new(stream: &Stream, operation: &Operation, options: CaptureOptions) -> Result<Self> {
         thread::check_uncaptured(operation)?;
+        let device = stream.inner.device;
         Ok(Self {
-            device,
+            stream: stream.clone(),
             options,
             template: Template(device.call(operation, driver::Graph::create)?, device),
             contents: Contents::default(),
@@ -139,156 +55,183 @@ impl Recording {
 
     /// Runs `code` with its operations becoming nodes.
     pub fn record<R>(&mut self, code: impl FnOnce() -> R) -> R {
-        Arc::clone(&self.contents.arena).enter(|| capture::divert(self, code))
+        thread::capture(self, code)
     }
 
-    pub fn finish(mut self) -> Result<(Template, Contents)> {
+    pub fn finish(mut self, operation: &Operation) -> Result<(Template, Contents)> {
         self.spoiled.map_or(Ok(()), Err)?;
-        // The buffers that had a block in turn count as the one that has it now.
-        let mut lives = HashMap::new();
-        let owned = self.contents.arena.close(|memory, first| {
-            _ = lives.insert(memory.key(), (first, memory.generation.load(Relaxed)))
-        });
-        for used in self
-            .contents
-            .nodes
-            .iter_mut()
-            .flat_map(|node| &mut node.uses)
-        {
-            if let Some(&(first, last)) = lives.get(&used.touch.memory)
-                && used.generation.wrapping_sub(first) <= last.wrapping_sub(first)
-            {
-                used.generation = last;
-            }
+        let contents = &mut self.contents;
+        let closed = contents.arena.close(&mut contents.nodes);
+        for (block, boundary) in closed.inherited {
+            preserve(
+                &self.stream,
+                operation,
+                self.template.0,
+                contents,
+                &block,
+                boundary,
+            )?;
         }
-        self.contents.owned = owned
-            .into_iter()
-            .map(|span| Loan::new(span, Mode::Write))
-            .collect();
+        contents.owned = closed.owned;
+        let buffers = contents.buffers.iter_mut();
+        (contents.owned).extend(buffers.filter_map(|buffer| buffer.writing("resources").owned()));
         Ok((self.template, self.contents))
     }
 
-    fn add_node(&mut self, work: &mut Work<'_>) -> driver::Result<(driver::Node, Kind)> {
-        let (graph, Contents { nodes, plan, .. }) = (self.template.0, &self.contents);
+    /// Adds an upload as a copy from device memory that the graph keeps.
+    fn add_upload(&mut self, step: &Step<'_, '_>, copy: Transfer, size: usize) -> Result<()> {
+        let source = copy.source().expect("an upload is a copy");
+        // SAFETY: an upload's source has `size` bytes, which last for the call.
+        let kept = unsafe { self.stream.upload_bytes(step.operation, source, size) }?;
+        self.add(Step {
+            accesses: &[kept.reading("from"), step.accesses[0]],
+            work: &mut Work::Transfer(copy.with_source(kept.place())),
+            ..*step
+        })?;
+        self.contents.buffers.push(kept);
+        Ok(())
+    }
+
+    /// Finds the edges of the next node, and returns whether it keeps program order.
+    fn plan(&mut self, step: &Step<'_, '_>, accesses: &[OwnedAccess]) -> Result<bool> {
+        let Contents { nodes, plan, .. } = &mut self.contents;
+        let index = nodes.len();
+        if let Some(after) = &mut self.after {
+            plan.add_after(accesses, after)
+                .map_err(|missing| Error::Unordered {
+                    operation: *step.operation,
+                    argument: missing.argument,
+                    other: missing.from,
+                    work: nodes[missing.from].operation,
+                })?;
+            *after = vec![index];
+            return Ok(false);
+        }
+
+        let keeps_order = match self.ordered_before.get(index) {
+            _ if self.options.program_order => true,
+            Some(&kept_order) => kept_order,
+            None => is_heavy(step),
+        };
+        let before = if keeps_order {
+            self.latest.insert(step.stream.index(), index)
+        } else {
+            None
+        };
+        let is_barrier = match &*step.work {
+            Work::Kernel(kernel) => kernel.is_opaque,
+            Work::Callback(_) | Work::Foreign(_) => true,
+            _ => false,
+        };
+        plan.add(accesses, before, is_barrier);
+        Ok(keeps_order)
+    }
+
+    /// Adds the driver's node for `work`, which has been planned. `child` is what foreign work queued.
+    fn add_node(
+        &mut self,
+        work: &mut Work<'_>,
+        child: Option<&Template>,
+    ) -> driver::Result<(driver::Node, Kind)> {
+        let Template(graph, device) = self.template;
+        let Contents { nodes, plan, .. } = &self.contents;
         let edges = plan.edges(nodes.len()).iter();
-        let after: &SmallVec<[_; 4]> = &edges.map(|edge| nodes[edge.from].handle).collect();
-        Ok(match *work {
+        let after: &SmallVec<[_; 4]> = &edges.map(|&from| nodes[from].handle).collect();
+        if let Some(child) = child {
+            return Ok((graph.add_child(after, child.0)?, Kind::Foreign));
+        }
+        match work {
+            Work::Empty => Ok((graph.add_empty(after)?, Kind::Empty)),
             Work::Kernel(KernelWork {
-                declaration,
+                operation,
                 function,
                 geometry: Some(geometry),
-                ref mut params,
+                params,
                 ..
             }) => {
-                // SAFETY: the parameters are the kernel's.
-                let node = unsafe { graph.add_kernel(after, function, geometry, params) }?;
-                (
-                    node,
-                    Kind::Kernel {
-                        declaration,
-                        grouping: geometry.grouping,
-                        is_enabled: true,
-                    },
-                )
-            }
-            Work::Empty | Work::Kernel(_) => (graph.add_empty(after)?, Kind::Empty),
-            Work::Transfer(transfer) => {
-                let kind = if matches!(transfer, Transfer::Set { .. }) {
-                    Kind::Fill
-                } else {
-                    Kind::Copy
+                let kind = Kind::Kernel {
+                    declaration: operation.key(),
+                    grouping: geometry.grouping,
+                    is_enabled: true,
                 };
-                (
-                    graph.add_transfer(after, transfer, self.device.context)?,
+                // SAFETY: a `KernelWork` has one value for each of its function's parameters.
+                Ok((
+                    unsafe { graph.add_kernel(after, *function, geometry, params) }?,
                     kind,
-                )
+                ))
             }
-            Work::Host(ref callback) => {
-                let data = Arc::as_ptr(callback).cast_mut().cast();
-                self.contents.callbacks.push(Arc::clone(callback));
-                (graph.add_host(after, Recurring::run, data)?, Kind::Host)
+            Work::Transfer(transfer) => {
+                let kind = match transfer {
+                    Transfer::Set { .. } => Kind::Fill,
+                    Transfer::Copy { .. } => Kind::Copy,
+                };
+                Ok((graph.add_transfer(after, *transfer, device.context)?, kind))
             }
-            Work::Foreign(child) => (graph.add_child(after, child)?, Kind::Foreign),
-        })
+            Work::Callback(place) => {
+                let Some(Callback {
+                    code: Code::Repeatable(code),
+                    ..
+                }) = place.take()
+                else {
+                    unreachable!("only a repeatable callback is captured");
+                };
+                let callback = Recurring::new(code);
+                let data = Arc::as_ptr(&callback).cast_mut().cast();
+                self.contents.callbacks.push(callback);
+                Ok((graph.add_host(after, Recurring::run, data)?, Kind::Host))
+            }
+            _ => unreachable!("no other work is captured"),
+        }
     }
 }
 
 impl Sink for Recording {
     fn add(&mut self, step: Step<'_, '_>) -> Result<()> {
-        let (device, operation, index) = (self.device, step.operation, self.contents.nodes.len());
+        let device = self.stream.inner.device;
+        let operation = step.operation;
         self.spoiled.clone().map_or(Ok(()), Err)?;
-        device.expect(operation, "stream", step.queue.device)?;
-        let uses = Use::all(step.accesses);
-        let touches: SmallVec<[_; 8]> = uses.iter().map(|used| used.touch).collect();
-        let is_barrier = match &*step.work {
-            Work::Kernel(kernel) if kernel.geometry.is_none() => return Ok(()),
-            Work::Transfer(_) if touches.len() < step.accesses.len() => return Ok(()),
-            Work::Kernel(kernel) => kernel.is_opaque,
-            Work::Host(_) | Work::Foreign(_) => true,
-            Work::Empty | Work::Transfer(_) => false,
-        };
-
-        let keeps_order = self.options.program_order
-            || self
-                .ordered_before
-                .get(index)
-                .copied()
-                .unwrap_or_else(|| self.after.is_none() && is_heavy(&step));
-        let Contents { nodes, plan, .. } = &mut self.contents;
-        if let Some(after) = &mut self.after {
-            plan.add_after(&touches, after)
-                .map_err(|missing| Error::Unordered {
-                    operation: *operation,
-                    argument: missing.touch.map_or("", |touch| uses[touch].argument),
-                    other: missing.from,
-                    work: nodes[missing.from].operation,
-                })?;
-            *after = vec![index];
-        } else {
-            let before = keeps_order.then(|| self.latest.insert(step.index(), index));
-            plan.add(&touches, before.flatten(), is_barrier);
+        device.expect(operation, "stream", step.stream.device)?;
+        if step.work.is_skipped() {
+            return Ok(());
         }
-        let added = device.call(operation, || self.add_node(step.work));
+        let mut child = None;
+        match *step.work {
+            Work::Upload { copy, size } => return self.add_upload(&step, copy, size),
+            Work::Foreign(ref mut work) => {
+                child = Some(foreign::capture(
+                    step.stream,
+                    operation,
+                    self.options.mode,
+                    work,
+                )?);
+            }
+            _ => {}
+        }
+
+        let accesses = node::owned(step.accesses);
+        let keeps_order = self.plan(&step, &accesses)?;
+        let added = device.call(operation, || self.add_node(step.work, child.as_ref()));
         let (handle, kind) = added.inspect_err(|error| self.spoiled = Some(error.clone()))?;
         self.contents.nodes.push(Recorded {
             handle,
             operation: *operation,
             kind,
             keeps_order,
-            uses,
+            accesses,
         });
         Ok(())
     }
 
-    fn mode(&self) -> CaptureMode {
-        self.options.mode
+    fn allocate(
+        &mut self,
+        _: &Operation,
+        size: usize,
+        pool: &'static dyn BlockOwner,
+        new_block: &dyn Fn() -> Result<Arc<Block>>,
+    ) -> Result<(Arc<Block>, Arc<dyn BlockOwner>)> {
+        let Contents { arena, nodes, .. } = &self.contents;
+        arena.allocate(size, pool, new_block, nodes.len())
     }
-}
-
-/// Whether it fills the GPU by itself, and uses a good part of the L2 cache. Such nodes gain nothing
-/// side by side, and lose what the one before left in the cache. Below this size, an H100 fetches
-/// the data again in less time than overlap saves.
-fn is_heavy(step: &Step<'_, '_>) -> bool {
-    let (device, spans) = (
-        step.queue.device,
-        step.accesses.iter().filter_map(|access| access.span),
-    );
-    let fills = match &*step.work {
-        Work::Kernel(KernelWork {
-            geometry: Some(geometry),
-            ..
-        }) => {
-            geometry
-                .grid
-                .iter()
-                .map(|&side| u64::from(side))
-                .product::<u64>()
-                >= device.multiprocessors.into()
-        }
-        Work::Transfer(_) => spans.clone().all(|span| !span.memory().on_host),
-        _ => false,
-    };
-    fills && spans.map(Span::size).sum::<usize>() >= device.l2_cache as usize / 20
 }
 
 /// Runs the user's closure, and turns its panic into an error so that the resources survive.

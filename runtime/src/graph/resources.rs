@@ -8,10 +8,8 @@ use std::sync::Arc;
 
 use half::{bf16, f16};
 
-use super::claims::Loan;
 use crate::memory::{Buffer, Pitched, Slice, View, ViewMut};
-use crate::order::Mode;
-use crate::recorder::Access;
+use crate::order::{Access, Mode, OwnedAccess};
 
 /// A value that holds the memory of a [`Graph`](crate::Graph).
 ///
@@ -44,14 +42,17 @@ pub trait Resources {
 
 /// The slices that [`Resources`] have lent. Pass it on to each field's own `lend` or `lend_mut`.
 pub struct Loans<'a> {
-    list: Vec<Loan>,
+    list: Vec<OwnedAccess>,
     borrows: PhantomData<&'a mut &'a ()>,
 }
 
 impl<'a> Loans<'a> {
     /// Fills `list`, whose loans are good while `resources` stays borrowed.
     #[inline]
-    pub(super) fn collect(resources: &'a mut impl Resources, mut list: Vec<Loan>) -> Vec<Loan> {
+    pub(super) fn collect(
+        resources: &'a mut impl Resources,
+        mut list: Vec<OwnedAccess>,
+    ) -> Vec<OwnedAccess> {
         list.clear();
         let mut loans = Self {
             list,
@@ -68,7 +69,10 @@ pub fn with_accesses<T>(
     code: impl FnOnce(&[Access<'_>]) -> T,
 ) -> T {
     let loans = Loans::collect(resources, Vec::new());
-    code(&Vec::from_iter(loans.iter().map(Loan::access)))
+    // SAFETY: the resources stay borrowed until this returns.
+    code(&Vec::from_iter(
+        loans.iter().map(|loan| unsafe { loan.borrowed() }),
+    ))
 }
 
 impl fmt::Debug for Loans<'_> {
@@ -80,12 +84,16 @@ impl fmt::Debug for Loans<'_> {
 impl<T, L> Resources for Slice<T, L> {
     #[inline]
     fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
-        loans.list.push(Loan::new(self.span(), Mode::Read));
+        loans
+            .list
+            .push(OwnedAccess::new("resources", self.span(), Mode::Read));
     }
 
     #[inline]
     fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
-        loans.list.push(Loan::new(self.span(), Mode::Write));
+        loans
+            .list
+            .push(OwnedAccess::new("resources", self.span(), Mode::Write));
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Imported;
+use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::graph::{Loans, Resources};
 use crate::memory::{Buffer, Slice};
 use crate::plain::Plain;

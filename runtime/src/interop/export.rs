@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::fence::{Shared, fence};
+use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::graph::Resources;
 use crate::recorder::trace;
 use crate::stream::{Event, Stream};

@@ -2,11 +2,12 @@
 
 use std::mem::ManuallyDrop;
 
+use crate::device::DeviceState;
+use crate::device::background::DESTROYER;
 use crate::driver::DriverError;
 use crate::error::{Error, Operation, Result};
 use crate::graph::{Resources, with_accesses};
-use crate::recorder::background::CLEANER;
-use crate::recorder::{DeviceState, capture, thread};
+use crate::recorder::thread;
 use crate::stream::{Event, Stream};
 
 const ABANDON: Operation = Operation::new("ending a hand-off");
@@ -18,9 +19,7 @@ pub fn fence(
     operation: &Operation,
     resources: &mut impl Resources,
 ) -> Result<Event> {
-    with_accesses(resources, |accesses| {
-        stream.fenced(operation, accesses, |_| Ok(()))
-    })
+    with_accesses(resources, |accesses| stream.mark(operation, accesses))
 }
 
 /// Resources that foreign code uses on a stream. A drop fences that stream before it lets them go.
@@ -80,20 +79,18 @@ impl<R: Resources + Send + 'static> Drop for Shared<R> {
                 Ok(_) => *resources = None,
                 Err(Error::ForeignCapture { .. }) => return false,
                 // The resources are leaked.
-                Err(error) => give_up(stream.queue.device, &error),
+                Err(error) => give_up(stream.inner.device, &error),
             }
             true
         };
-        if thread::check(&ABANDON).is_err() || !capture::suspend(&mut attempt) {
-            CLEANER.add(attempt);
+        if thread::check(&ABANDON).is_err() || !thread::outside_capture(&mut attempt) {
+            DESTROYER.repeat(attempt);
         }
     }
 }
 
 /// Marks the device as unhealthy, since foreign work is now beyond ordering.
 pub fn give_up(device: &DeviceState, error: &Error) {
-    device.fail(match error {
-        Error::Driver { cause, .. } | Error::Unhealthy { cause, .. } => *cause,
-        _ => DriverError::unknown("a hand-off's last fence"),
-    });
+    let unknown = DriverError::unknown("a hand-off's last fence");
+    device.fail(error.driver_error().unwrap_or(unknown));
 }

@@ -7,8 +7,8 @@ use std::ops::Deref;
 
 use super::fence::{Shared, fence};
 use crate::driver::{self, Residence};
+use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::graph::{Loans, Resources};
 use crate::memory::{Buffer, Slice};
 use crate::plain::Plain;
@@ -104,19 +104,20 @@ impl<T: Plain> ForeignMemory<T> {
             Readiness::Stream(_) => "a stream",
             Readiness::Event(_) => "an event",
         };
-        let refuse = |reason| Error::Handoff {
+        let refuse = |reason, cause| Error::Handoff {
             operation: IMPORT,
             device: device.ordinal(),
             readiness: kind,
             reason,
+            cause,
         };
         let explain = |error| match error {
-            Error::Driver { cause, .. } => refuse(cause.to_string()),
+            Error::Driver { cause, .. } => refuse(cause.to_string(), Some(cause)),
             other => other,
         };
         thread::check_uncaptured(&IMPORT)?;
         if let Some(reason) = self.fault(device).map_err(explain)? {
-            return Err(refuse(reason));
+            return Err(refuse(reason, None));
         }
 
         // SAFETY: the promise of `new`, and the size has been checked.
@@ -193,13 +194,10 @@ impl Stream {
         memory.take_over(self.device(), |buffer, readiness| match readiness {
             Readiness::Now => Ok(()),
             Readiness::Stream(producer) if producer == self => Ok(()),
-            Readiness::Stream(_) => self
-                .fenced(&IMPORT, &[buffer.reading("memory")], |_| Ok(()))
-                .map(drop),
+            Readiness::Stream(_) => self.mark(&IMPORT, &[buffer.reading("memory")]).map(drop),
             Readiness::Event(event) => {
-                let wait =
-                    |stream: driver::Stream| stream.wait(driver::Event(event.expose_provenance()));
-                self.fenced(&IMPORT, &[buffer.writing("memory")], wait)
+                let event = driver::Event(event.expose_provenance());
+                self.wait_event(&IMPORT, &[buffer.writing("memory")], event)
                     .map(drop)
             }
         })

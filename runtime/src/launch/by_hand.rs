@@ -6,12 +6,12 @@ use std::{fmt, ptr};
 
 use smallvec::SmallVec;
 
+use crate::device::Block;
 use crate::driver;
 use crate::error::{Error, Operation, Result};
-use crate::memory::{Block, RawSlice, Slice};
-use crate::order::Mode;
-use crate::recorder::thread::{self, Place};
-use crate::recorder::{self, Access, Span, capture, trace};
+use crate::memory::{RawSlice, Slice};
+use crate::order::{Access, Mode, Span};
+use crate::recorder::{self, ForeignWork, Work, thread, trace};
 use crate::stream::Stream;
 
 type Accesses<'a> = SmallVec<[Access<'a>; 8]>;
@@ -148,21 +148,20 @@ impl<'a> LaunchRecorder<'a> {
     /// called inside a commit.
     pub fn preflight(&mut self) -> Result<Preflight<'_>> {
         let (stream, operation) = (self.stream, &self.operation);
-        if self.capturable && capture::is_active() {
-            stream.queue.device.check(operation)?;
-            recorder::check_memory(stream.queue.device, operation, &self.borrowed)?;
-        } else {
-            drop(recorder::preflight(
-                &stream.queue,
-                operation,
-                &self.borrowed,
-            )?);
+        // The commit would refuse these too, but users may act on a preflight that has passed.
+        if !self.capturable || thread::active_sink().is_none() {
+            stream.inner.check(operation)?;
         }
+        drop(recorder::preflight(
+            &stream.inner,
+            operation,
+            &self.borrowed,
+        )?);
 
         let mut untracked = Vec::new();
         self.found.clear();
         for &(argument, slice, mode) in self.raw.iter().filter(|(_, slice, _)| slice.size() > 0) {
-            match slice.look_up(stream.queue.device, operation, argument)? {
+            match slice.look_up(stream.inner.device, operation, argument)? {
                 Some((block, span)) => self.found.push((argument, block, span, mode)),
                 None if self.permissive => untracked.push(argument),
                 None => {
@@ -214,22 +213,25 @@ impl Preflight<'_> {
     #[track_caller]
     pub fn commit<R>(self, enqueue: impl FnOnce(*mut c_void) -> R) -> Result<R> {
         let _site = trace::called();
-        let Self {
-            stream,
-            operation,
-            accesses,
-            ..
-        } = &self;
-        let enqueue = |stream: driver::Stream| {
-            thread::within(Place::Commit, || {
-                enqueue(ptr::with_exposed_provenance_mut(stream.0))
-            })
-        };
-        if self.capturable && capture::is_active() {
-            return capture::add_foreign(&stream.queue, operation, accesses, enqueue);
-        }
-        recorder::preflight(&stream.queue, operation, accesses)?
-            .commit_slow(|stream| Ok(enqueue(stream)))
+        let mut enqueue = Some(enqueue);
+        let mut result = None;
+        let mut work = Work::Foreign(ForeignWork {
+            enqueue: &mut |stream: driver::Stream| {
+                let handle = ptr::with_exposed_provenance_mut(stream.0);
+                result = enqueue.take().map(|enqueue| enqueue(handle));
+            },
+            is_capturable: self.capturable,
+        });
+        // SAFETY: the closure needs `unsafe` of its own to queue anything, and answers for it there.
+        unsafe {
+            recorder::perform(
+                &self.stream.inner,
+                self.operation,
+                &self.accesses,
+                &mut work,
+            )
+        }?;
+        Ok(result.expect("a commit that succeeds has called the closure"))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::kernel::Loaded;
 use super::shape::Shape;
+use crate::device::DeviceState;
 use crate::driver::{self, Function, FunctionAttribute, Geometry};
 use crate::error::{Error, Operation, Result};
-use crate::recorder::DeviceState;
 
 const FIRST_WITH_CLUSTERS: u32 = 90;
 

@@ -10,12 +10,11 @@ use super::module::Module;
 use super::pointees::Pointees;
 use super::shape::{Limits, Shape};
 use super::variable::VariableUse;
+use crate::device::{DeviceState, PerDevice, StreamRef};
 use crate::driver::{self, FunctionAttribute, Geometry};
 use crate::error::{Operation, Result};
-use crate::order::Mode;
-use crate::recorder::capture::{self, KernelWork, Work};
-use crate::recorder::fast_path::{self, FastSlot};
-use crate::recorder::{self, Access, DeviceState, PerDevice, StreamRef, VariableLock, trace};
+use crate::order::{Access, Mode, VariableLock};
+use crate::recorder::{self, KernelWork, Work, trace};
 use crate::stream::Stream;
 
 /// The `Kernel` type in each declaration's module.
@@ -42,7 +41,7 @@ pub(super) struct Loaded {
     is_plain: bool,
     /// The cluster that it was compiled for.
     pub cluster: Option<[u32; 3]>,
-    /// Its uses of variables, and how it opens their variable lock.
+    /// Its uses of variables, and the lock that covers them with the mode in which to take it.
     variables: Option<(Vec<Access<'static>>, &'static VariableLock, Mode)>,
 }
 
@@ -75,7 +74,7 @@ impl Kernel {
     /// Tells it from every other declaration.
     #[inline]
     pub(crate) fn key(&'static self) -> usize {
-        std::ptr::from_ref(self).addr()
+        self.operation.key()
     }
 
     /// Checks the shape, then queues and records the launch.
@@ -94,37 +93,18 @@ impl Kernel {
         accesses: [Access<'_>; N],
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        let (queue, operation) = (&stream.queue, &self.operation);
-        let loaded = self.on(queue.device)?;
-        let geometry = shape.fit(&loaded.limits, operation)?;
-        // The arguments of the other calls are copies, so that this one need not lay them out in memory.
-        // SAFETY: the caller's promise.
-        unsafe {
-            if !loaded.is_plain || shape.cooperative || shape.cluster.is_some() {
-                return self.launch_listed(
-                    stream,
-                    &{ *shape },
-                    &accesses.map(|access| access),
-                    &Pointees::new(),
-                    params,
-                );
-            }
-            match (geometry, fast_path::preflight(queue, &accesses)) {
-                (Some(geometry), Some(fast_slots)) => Call {
-                    function: loaded.function,
-                    geometry,
-                    params,
-                }
-                .run_fast(queue, operation, &fast_slots),
-                _ => self.run(
-                    queue,
-                    loaded,
-                    { geometry }.as_ref(),
-                    &accesses.map(|access| access),
-                    params,
-                ),
-            }
+        let loaded = self.on(stream.inner.device)?;
+        if !loaded.is_plain || shape.cooperative || shape.cluster.is_some() {
+            // With a copy of the shape here, the usual path need not lay the shape out in memory.
+            let shape = *shape;
+            // SAFETY: it needs the same promise, and there are no pointees.
+            return unsafe {
+                self.launch_listed(stream, &shape, &accesses, &Pointees::new(), params)
+            };
         }
+        let geometry = shape.fit(&loaded.limits, &self.operation)?;
+        // SAFETY: the geometry is that of `shape`, and the kernel has no variables to list.
+        unsafe { self.commit(&stream.inner, loaded, geometry.as_ref(), &accesses, params) }
     }
 
     /// Like [`launch`](Self::launch), with all that a launch can have.
@@ -142,13 +122,13 @@ impl Kernel {
         pointees: &Pointees<'_>,
         params: &mut [*mut c_void],
     ) -> Result<()> {
-        let (queue, operation) = (&stream.queue, &self.operation);
+        let (stream, operation) = (&stream.inner, &self.operation);
         // Before the variable lock, which a thread in a commit's closure must not wait for.
-        queue.device.check(operation)?;
-        let loaded = self.on(queue.device)?;
+        stream.device.check(operation)?;
+        let loaded = self.on(stream.device)?;
         let geometry = shape.fit(&loaded.limits, operation)?;
         let geometry = geometry
-            .map(|geometry| loaded.group(geometry, shape, queue.device, operation))
+            .map(|geometry| loaded.group(geometry, shape, stream.device, operation))
             .transpose()?;
 
         let mut all: SmallVec<[Access<'_>; 32]> = SmallVec::from_slice(accesses);
@@ -160,41 +140,37 @@ impl Kernel {
                 all.extend_from_slice(variables);
                 variable_lock.lock(*mode)
             });
-        // SAFETY: the caller's promise.
-        unsafe { self.run(queue, loaded, geometry.as_ref(), &all, params) }
+        // SAFETY: the geometry is that of `shape`, and `all` has everything that the kernel touches.
+        unsafe { self.commit(stream, loaded, geometry.as_ref(), &all, params) }
     }
 
-    /// Without a geometry, for a launch of no threads, the accesses are still checked.
+    /// The part of a launch that is the same for every kernel, in one copy for the caches' sake. A launch
+    /// of no threads has no geometry, but its accesses are still checked.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch), where `accesses` has the variables too.
     #[inline(never)]
     #[track_caller]
-    unsafe fn run(
+    unsafe fn commit(
         &'static self,
-        queue: &StreamRef,
+        stream: &StreamRef,
         loaded: &Loaded,
         geometry: Option<&Geometry>,
         accesses: &[Access<'_>],
         params: &mut [*mut c_void],
     ) -> Result<()> {
         let _site = trace::called();
-        if capture::is_active() {
-            let work = &mut Work::Kernel(KernelWork {
-                declaration: self.key(),
-                function: loaded.function,
-                geometry,
-                params,
-                is_opaque: self.is_opaque,
-            });
-            // SAFETY: the caller's promise, which in a capture holds for every launch of the graph.
-            return unsafe { capture::add(queue, &self.operation, accesses, work) };
-        }
-        let preflight = recorder::preflight(queue, &self.operation, accesses)?;
-        let Some(geometry) = geometry else {
-            return Ok(());
-        };
-        // SAFETY: the caller's promise, and the recorder has ordered every access.
-        preflight.commit_launch(&self.operation, |stream| unsafe {
-            loaded.function.launch(stream, geometry, params)
-        })
+        let preflight = recorder::preflight(stream, &self.operation, accesses)?;
+        let mut work = Work::Kernel(KernelWork {
+            operation: &self.operation,
+            function: loaded.function,
+            geometry,
+            params,
+            is_opaque: self.is_opaque,
+        });
+        // SAFETY: the parameters match the kernel, which touches no memory but `accesses`.
+        unsafe { preflight.commit(&mut work) }.map(drop)
     }
 
     #[inline]
@@ -239,31 +215,6 @@ impl Kernel {
             cluster,
             variables,
         }))
-    }
-}
-
-/// The usual launch, once it has passed its checks.
-struct Call<'a> {
-    function: driver::Function,
-    geometry: Geometry,
-    params: &'a mut [*mut c_void],
-}
-
-impl Call<'_> {
-    /// The part that is the same for every kernel, kept in one place for the caches' sake. It is as
-    /// unsafe as [`Kernel::launch`].
-    #[inline(never)]
-    unsafe fn run_fast(
-        &mut self,
-        queue: &StreamRef,
-        operation: &'static Operation,
-        fast_slots: &[FastSlot<'_>],
-    ) -> Result<()> {
-        // SAFETY: the caller's promise, and the fast slots order every access.
-        fast_path::commit(queue, operation, fast_slots, |stream| unsafe {
-            self.function
-                .launch_ungrouped(stream, &self.geometry, self.params)
-        })
     }
 }
 

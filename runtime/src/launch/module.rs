@@ -5,12 +5,10 @@ use std::ffi::CStr;
 use std::sync::{Arc, Mutex};
 
 use super::variable::Variables;
-use crate::driver::{self, Gpu};
+use crate::device::DeviceState;
+use crate::driver::{self, DriverError, Gpu};
 use crate::error::{Error, Operation, Result};
-use crate::recorder::DeviceState;
 use crate::sync::lock;
-
-const UNSUPPORTED_PTX_VERSION: u32 = 222;
 
 /// One compiled source file.
 pub struct Module {
@@ -96,7 +94,7 @@ impl Image {
         let ptx = CStr::from_bytes_until_nul(self.ptx).expect("the builder ends PTX with a NUL");
         let compiled = device.call(operation, || Ok(driver::Module::load(ptx)))?;
         compiled.map_err(|(cause, mut log)| {
-            if cause.code() == UNSUPPORTED_PTX_VERSION
+            if cause.code() == DriverError::UNSUPPORTED_PTX_VERSION
                 && let Ok(driver) = Gpu::driver_version()
             {
                 let version = ptx

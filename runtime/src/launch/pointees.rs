@@ -5,7 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use crate::memory::Slice;
-use crate::recorder::Access;
+use crate::order::Access;
 
 /// The slices that a kernel reaches without a parameter of their own, as through a pointer table.
 ///

@@ -4,8 +4,7 @@ use std::ffi::c_void;
 use std::ptr;
 
 use crate::memory::Slice;
-use crate::order::Mode;
-use crate::recorder::Access;
+use crate::order::{Access, Mode};
 
 /// Where the driver finds the parameter that `value` stands for. It only reads there.
 #[inline(always)]

@@ -7,12 +7,13 @@ use std::slice;
 use std::sync::{Mutex, OnceLock};
 
 use super::module::Module;
+use crate::device::{DeviceState, PerDevice};
 use crate::driver::Transfer;
 use crate::error::{Operation, Result};
 use crate::memory::{Slice, same_length};
-use crate::order::Mode;
+use crate::order::{Access, Allocation, Mode, Span, VariableLock};
 use crate::plain::Plain;
-use crate::recorder::{Access, Allocation, DeviceState, PerDevice, Span, VariableLock, trace};
+use crate::recorder::trace;
 use crate::stream::Stream;
 use crate::sync::lock;
 
@@ -31,11 +32,9 @@ impl Variables {
         device: &'static DeviceState,
     ) -> &'static Span {
         lock(&self.known).entry(symbol).or_insert_with(|| {
-            let memory = Box::leak(Box::new(Allocation {
-                variable_lock: Some(&self.variable_lock),
-                ..Allocation::new(device, false)
-            }));
-            Box::leak(Box::new(memory.span(1)))
+            let allocation = Box::leak(Box::new(Allocation::new(device.index as u32, false)));
+            allocation.variable_lock = Some(&self.variable_lock);
+            Box::leak(Box::new(allocation.span(1)))
         })
     }
 }
@@ -129,7 +128,7 @@ impl<T: Plain> Variable<T> {
             mode: Mode::Write,
         };
         let _guard = variable_lock.lock(Mode::Write);
-        // SAFETY: both sides have the size of `T`, and the variable lock is open.
+        // SAFETY: both sides have the size of `T`, and the variable lock is held.
         unsafe {
             stream.transfer(
                 &operation,
@@ -156,7 +155,7 @@ impl<T: Plain> Variable<T> {
             mode: Mode::Read,
         };
         let _guard = variable_lock.lock(Mode::Read);
-        // SAFETY: as above.
+        // SAFETY: both sides have the size of `T`, and the variable lock is held.
         unsafe {
             stream.transfer(
                 &operation,
@@ -171,7 +170,7 @@ impl<T: Plain> Variable<T> {
     }
 
     fn on(&self, stream: &Stream, operation: &Operation) -> Result<&Located> {
-        let device = stream.queue.device;
+        let device = stream.inner.device;
         device.check(operation)?;
         let slot = self.loaded.get(device);
         if let Some(located) = slot.get() {

@@ -1,17 +1,18 @@
 //! Making device buffers.
 
-use std::sync::Arc;
-
-use super::block::Block;
-use super::buffer::{Buffer, size_of_elements};
-use super::pool::{MemoryPool, Pool};
-use crate::driver::{self, DriverError};
-use crate::error::{Error, Operation, Result};
-use crate::order::{Mode, Stamp};
+use super::buffer::{Buffer, Owner, size_of_elements};
+use super::pool::MemoryPool;
+use super::pool_state::Pool;
+use crate::device::Block;
+use crate::driver::Transfer;
+use crate::error::{Operation, Result};
 use crate::plain::Plain;
-use crate::recorder::{self, Access, Allocation, PendingFree, StreamRef, capture, host, trace};
+use crate::recorder::{Sink, thread, trace};
 use crate::stream::Stream;
-use crate::sync::lock;
+
+const UPLOAD: Operation = Operation::new("upload");
+const UNINIT: Operation = Operation::new("uninit");
+const ALLOC: Operation = Operation::new("alloc");
 
 impl Stream {
     /// Allocates `len` elements whose bytes are all zero, from the device's current pool.
@@ -22,7 +23,7 @@ impl Stream {
     #[track_caller]
     pub fn zeros<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
         let _site = trace::called();
-        self.zeros_in(&self.pool()?, len)
+        self.zeroed(self.pool()?, len)
     }
 
     /// Allocates a copy of host data, which has been read when this returns.
@@ -33,10 +34,39 @@ impl Stream {
     #[track_caller]
     pub fn upload<T: Plain>(&self, from: &[T]) -> Result<Buffer<T>> {
         let _site = trace::called();
-        self.upload_in(&self.pool()?, from)
+        self.uploaded(self.pool()?, from)
     }
 
-    /// Allocates `len` elements and leaves whatever the memory held.
+    /// Allocates `len` elements with unspecified values, for work that is about to write them. Unlike
+    /// [`zeros`](Self::zeros) it queues no fill.
+    ///
+    /// ```
+    /// # fn example(stream: kernelbind::Stream, x: kernelbind::Buffer<f32>) -> kernelbind::Result<()> {
+    /// let mut y = stream.alloc::<f32>(x.len())?;
+    /// stream.copy(&x, &mut y)?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// Every bit pattern must be a valid `T`, so a type that holds a `bool` does not build:
+    ///
+    /// ```compile_fail
+    /// # let stream = kernelbind::Device::new(0).unwrap().new_stream().unwrap();
+    /// let flags = stream.alloc::<bool>(8);
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`zeros`](Self::zeros).
+    #[inline]
+    #[track_caller]
+    pub fn alloc<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
+        let _site = trace::called();
+        const { expect_any_bits::<T>() };
+        self.allocate(self.pool()?, &ALLOC, len)
+    }
+
+    /// Like [`alloc`](Self::alloc), for any type.
     ///
     /// # Safety
     ///
@@ -50,27 +80,29 @@ impl Stream {
     #[track_caller]
     pub unsafe fn uninit<T: Plain>(&self, len: usize) -> Result<Buffer<T>> {
         let _site = trace::called();
-        self.allocate(self.pool()?.0, &Operation::new("uninit"), len)
+        self.allocate(self.pool()?, &UNINIT, len)
     }
 
     /// Like [`zeros`](Self::zeros), from `pool`.
     #[track_caller]
     pub fn zeros_in<T: Plain>(&self, pool: &MemoryPool, len: usize) -> Result<Buffer<T>> {
         let _site = trace::called();
-        const OPERATION: Operation = Operation::new("zeros");
-        let mut buffer = self.allocate(Arc::clone(&pool.0), &OPERATION, len)?;
-        self.write_pattern(&OPERATION, &mut buffer, &[0])?;
-        Ok(buffer)
+        self.zeroed(pool.state(), len)
     }
 
     /// Like [`upload`](Self::upload), from `pool`.
     #[track_caller]
     pub fn upload_in<T: Plain>(&self, pool: &MemoryPool, from: &[T]) -> Result<Buffer<T>> {
         let _site = trace::called();
-        let mut buffer =
-            self.allocate(Arc::clone(&pool.0), &Operation::new("upload"), from.len())?;
-        self.upload_to(from, &mut buffer)?;
-        Ok(buffer)
+        self.uploaded(pool.state(), from)
+    }
+
+    /// Like [`alloc`](Self::alloc), from `pool`.
+    #[track_caller]
+    pub fn alloc_in<T: Plain>(&self, pool: &MemoryPool, len: usize) -> Result<Buffer<T>> {
+        let _site = trace::called();
+        const { expect_any_bits::<T>() };
+        self.allocate(pool.state(), &ALLOC, len)
     }
 
     /// Like [`uninit`](Self::uninit), from `pool`.
@@ -81,188 +113,101 @@ impl Stream {
     #[track_caller]
     pub unsafe fn uninit_in<T: Plain>(&self, pool: &MemoryPool, len: usize) -> Result<Buffer<T>> {
         let _site = trace::called();
-        self.allocate(Arc::clone(&pool.0), &Operation::new("uninit"), len)
+        self.allocate(pool.state(), &UNINIT, len)
     }
 
     #[inline]
-    pub(super) fn pool(&self) -> Result<MemoryPool> {
-        Pool::current(self.device()).map(MemoryPool)
+    fn pool(&self) -> Result<&'static Pool> {
+        self.device().current_pool_state()
     }
 
-    #[inline]
-    fn allocate<T>(&self, pool: Arc<Pool>, operation: &Operation, len: usize) -> Result<Buffer<T>> {
-        if capture::is_active() {
-            return self.allocate_in_capture(pool, operation, len);
-        }
-        self.allocate_now(pool, operation, len)
+    fn zeroed<T>(&self, pool: &'static Pool, len: usize) -> Result<Buffer<T>> {
+        const OPERATION: Operation = Operation::new("zeros");
+        let mut buffer = self.allocate(pool, &OPERATION, len)?;
+        self.write_pattern(&OPERATION, &mut buffer, &[0])?;
+        Ok(buffer)
     }
 
-    #[inline]
-    pub(super) fn allocate_now<T>(
+    fn uploaded<T: Plain>(&self, pool: &'static Pool, from: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.allocate(pool, &UPLOAD, from.len())?;
+        self.upload_to(from, &mut buffer)?;
+        Ok(buffer)
+    }
+
+    /// Like [`upload`](Self::upload), for bytes that may be padding.
+    ///
+    /// # Safety
+    ///
+    /// The host has `size` bytes at `address`, which are borrowed.
+    pub(crate) unsafe fn upload_bytes(
         &self,
-        pool: Arc<Pool>,
+        operation: &Operation,
+        address: u64,
+        size: usize,
+    ) -> Result<Buffer<u8>> {
+        let mut buffer = self.allocate(self.pool()?, operation, size)?;
+        let copy = Transfer::bytes((address, true), buffer.place(), size);
+        // SAFETY: both sides have `size` bytes.
+        unsafe { self.copy_from_host(operation, copy, size, &mut buffer) }?;
+        Ok(buffer)
+    }
+
+    #[inline]
+    fn allocate<T>(
+        &self,
+        pool: &'static Pool,
         operation: &Operation,
         len: usize,
     ) -> Result<Buffer<T>> {
-        self.queue.check(operation)?;
-        self.queue.device.expect(operation, "pool", pool.device)?;
-        match size_of_elements::<T>(len) {
-            (_, Some(0)) => Ok(Buffer::new(Block::empty(pool.device, false), len, None)),
-            (_, Some(size)) => Ok(Buffer::new(
-                pool.take_block(&self.queue, operation, size)?,
-                len,
-                Some(pool),
-            )),
-            (requested, None) => Err(pool.out_of_memory(operation, requested)),
+        if let Some(sink) = thread::active_sink() {
+            return sink.with(|sink| self.allocate_for(sink, pool, operation, len));
         }
-    }
-}
-
-impl Pool {
-    fn take_block(
-        &self,
-        queue: &StreamRef,
-        operation: &Operation,
-        size: usize,
-    ) -> Result<Arc<Block>> {
-        let mut cache = lock(&self.cache);
-        let used = cache.used;
-        if let Some(budget) = cache
-            .budget
-            .filter(|budget| size > budget.saturating_sub(used))
-        {
-            let blocks = cache.take_all();
-            drop(cache);
-            blocks.into_iter().for_each(Block::free);
-            return Err(Error::OverBudget {
-                operation: *operation,
-                requested: size as u128,
-                used,
-                budget,
-            });
-        }
-        let Some(total) = used.checked_add(size) else {
-            drop(cache);
-            return Err(self.out_of_memory(operation, size as u128));
-        };
-        cache.used = total;
-        let busy = match cache.take(size, queue.index()) {
-            Ok(block) => return Ok(block),
-            Err(busy) => busy,
-        };
-        drop(cache);
-
-        let done = |&stamp: &Stamp| is_behind(queue, stamp, operation);
-        if busy.is_some_and(|uses| uses.stamps().iter().all(done))
-            && let Ok(block) = lock(&self.cache).take(size, queue.index())
-        {
-            return Ok(block);
-        }
-        self.evict();
-        self.grow(queue, operation, size).map_err(|error| {
-            lock(&self.cache).used -= size;
-            if is_out_of_memory(&error) {
-                self.out_of_memory(operation, size as u128)
-            } else {
-                error
+        Ok(match self.checked_size::<T>(pool, operation, len)? {
+            0 => Buffer::new(Block::empty(pool.device, false), len, Owner::Nobody),
+            size => {
+                let block = pool.take_block(&self.inner, operation, size)?;
+                Buffer::new(block, len, Owner::Static(pool))
             }
         })
     }
 
-    /// Asks the driver. If it has no room, asks again with every cache given back, and then once
-    /// more behind the work that still uses dropped memory.
-    fn grow(&self, queue: &StreamRef, operation: &Operation, size: usize) -> Result<Arc<Block>> {
-        let attempt = || match self.allocate(queue, operation, size) {
-            Err(error) if is_out_of_memory(&error) => Ok(Err(error)),
-            result => result.map(Ok),
-        };
-        if let Ok(block) = attempt()? {
-            return Ok(block);
-        }
-        let needs_no_wait = |block: &Arc<Block>| {
-            let uses = block.allocation.unfinished();
-            uses.stamps()
-                .iter()
-                .all(|&stamp| is_behind(queue, stamp, operation))
-        };
-        let cached = lock(&self.cache).take_all();
-        let (ready, busy): (Vec<_>, Vec<_>) = cached.into_iter().partition(needs_no_wait);
-        let pending = |blocks: Vec<Arc<Block>>| blocks.into_iter().map(Block::into_pending_free);
-
-        let trim = || {
-            Self::all(self.device)
-                .iter()
-                .try_for_each(|pool| pool.trim(0, operation))
-        };
-        match release_on(queue, operation, pending(ready))
-            .and_then(|()| trim())
-            .and_then(|()| attempt())
-        {
-            Ok(Err(_)) => {}
-            outcome => {
-                busy.into_iter().for_each(Block::free);
-                return outcome?;
-            }
-        }
-        release_on(
-            queue,
-            operation,
-            pending(busy).chain(recorder::take_waiting(self.device)),
-        )?;
-        attempt()?
-    }
-
-    /// An allocation counts as a write: no other stream may use the memory beside it.
-    fn allocate(
-        &self,
-        queue: &StreamRef,
-        operation: &Operation,
-        size: usize,
-    ) -> Result<Arc<Block>> {
-        let allocation = Arc::new(Allocation::new(self.device, false));
-        let accesses = [Access {
-            argument: "buffer",
-            span: Some(&allocation.span(size)),
-            mode: Mode::Write,
-        }];
-        let address = recorder::preflight(queue, operation, &accesses)?
-            .commit(|stream| stream.allocate(self.handle, size))?;
-        Ok(Block::new(allocation, address, size))
-    }
-
+    /// In a capture the memory is allocated at once, and the graph may come to own it.
     #[cold]
-    fn out_of_memory(&self, operation: &Operation, requested: u128) -> Error {
-        let (device, used) = (self.device.ordinal, lock(&self.cache).used);
-        let error = |(free, total)| Error::OutOfMemory {
-            operation: *operation,
-            device,
-            requested,
-            used,
-            free,
-            total,
-        };
-        self.device
-            .call(operation, driver::memory_info)
-            .map_or_else(|other| other, error)
+    fn allocate_for<T>(
+        &self,
+        sink: &mut dyn Sink,
+        pool: &'static Pool,
+        operation: &Operation,
+        len: usize,
+    ) -> Result<Buffer<T>> {
+        let size = self.checked_size::<T>(pool, operation, len)?;
+        if size == 0 {
+            return self.allocate(pool, operation, len);
+        }
+        let new_block = || pool.take_block(&self.inner, operation, size);
+        let (block, owner) = sink.allocate(operation, size, pool, &new_block)?;
+        let mut buffer = Buffer::new(block, len, Owner::Shared(owner));
+        // The work that initialises it is captured, and the buffer may be read before that has run.
+        self.write_pattern(operation, &mut buffer, &[0])?;
+        Ok(buffer)
+    }
+
+    /// Checks that the stream can allocate from `pool`, and returns the size of `len` elements.
+    #[inline]
+    fn checked_size<T>(&self, pool: &Pool, operation: &Operation, len: usize) -> Result<usize> {
+        let stream = &self.inner;
+        // A block from the cache takes no driver call, so a foreign capture is of no concern yet.
+        stream.device.check(operation)?;
+        stream.check_thread(operation)?;
+        stream.device.expect(operation, "pool", pool.device)?;
+        let (requested, size) = size_of_elements::<T>(len);
+        size.ok_or_else(|| pool.out_of_memory(operation, requested))
     }
 }
 
-/// Whether `queue` can follow the operation with no wait.
-fn is_behind(queue: &StreamRef, stamp: Stamp, operation: &Operation) -> bool {
-    stamp.stream == queue.index() || matches!(host::poll(stamp, operation), Ok(true))
-}
-
-/// Frees them all: on `queue`, or after an error in the usual way.
-fn release_on(
-    queue: &StreamRef,
-    operation: &Operation,
-    mut all: impl Iterator<Item = PendingFree>,
-) -> Result<()> {
-    let released = all.try_for_each(|pending| pending.release_on(queue, operation));
-    all.for_each(PendingFree::release);
-    released
-}
-
-fn is_out_of_memory(error: &Error) -> bool {
-    matches!(error, Error::Driver { cause, .. } if cause.code() == DriverError::OUT_OF_MEMORY)
+const fn expect_any_bits<T: Plain>() {
+    assert!(
+        T::ANY_BITS,
+        "`alloc` needs a type in which any bits are valid; for one that holds a `bool`, use `zeros`"
+    );
 }

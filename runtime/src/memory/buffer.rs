@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::block::{ALIGNMENT, Block};
 use super::slice::{OnDevice, Region, Slice, deref_to_slice};
+use crate::device::{ALIGNMENT, Block, BlockOwner};
 
 /// Elements in device memory, which it owns.
 ///
@@ -14,25 +14,24 @@ pub struct Buffer<T, L = OnDevice> {
     region: Region,
     /// `None` only during the drop.
     block: Option<Arc<Block>>,
-    block_owner: Option<Arc<dyn BlockOwner>>,
+    owner: Owner,
     element: PhantomData<(T, L)>,
 }
 
-/// Whoever takes a block back when its buffer is dropped.
-pub(super) trait BlockOwner: Send + Sync + std::panic::RefUnwindSafe {
-    fn take_back(&self, block: Arc<Block>);
+/// Who takes the block back when the buffer is dropped.
+pub(super) enum Owner {
+    /// An empty block needs nobody.
+    Nobody,
+    Static(&'static dyn BlockOwner),
+    Shared(Arc<dyn BlockOwner>),
 }
 
 deref_to_slice!(mut Buffer<T, L>);
 
 impl<T, L> Buffer<T, L> {
-    /// `block` has exactly the size of `len` elements. An empty one needs no owner.
+    /// `block` has room for `len` elements.
     #[inline]
-    pub(super) fn new(
-        block: Arc<Block>,
-        len: usize,
-        block_owner: Option<Arc<dyn BlockOwner>>,
-    ) -> Self {
+    pub(super) fn new(block: Arc<Block>, len: usize, owner: Owner) -> Self {
         const {
             assert!(
                 align_of::<T>() as u64 <= ALIGNMENT,
@@ -40,28 +39,30 @@ impl<T, L> Buffer<T, L> {
             )
         };
         Self {
-            region: block.occupy(len),
+            region: Region {
+                span: block.allocation.span(len * size_of::<T>()),
+                address: block.address,
+                len,
+                generation: block.next_generation(),
+            },
             block: Some(block),
-            block_owner,
+            owner,
             element: PhantomData,
         }
-    }
-}
-
-impl<T> Buffer<T> {
-    /// Has its block, which is returned unless it is empty, go to `block_owner` at the drop.
-    pub(super) fn pass_to(&mut self, block_owner: Arc<dyn BlockOwner>) -> Option<Arc<Block>> {
-        *self.block_owner.as_mut()? = block_owner;
-        self.block.clone()
     }
 }
 
 impl<T, L> Drop for Buffer<T, L> {
     #[inline]
     fn drop(&mut self) {
-        if let (Some(block), Some(block_owner)) = (self.block.take(), &self.block_owner) {
-            block.vacate();
-            block_owner.take_back(block);
+        let owner: &dyn BlockOwner = match &self.owner {
+            Owner::Nobody => return,
+            Owner::Static(owner) => *owner,
+            Owner::Shared(owner) => &**owner,
+        };
+        if let Some(block) = self.block.take() {
+            block.next_generation();
+            owner.take_back(block);
         }
     }
 }

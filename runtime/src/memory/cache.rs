@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::block::Block;
+use crate::device::{Block, DeviceState};
 use crate::order::{Clock, StreamIndex};
 
 const DEFAULT_LIMIT: usize = 256 << 20;
@@ -14,50 +14,61 @@ const DEFAULT_LIMIT: usize = 256 << 20;
 /// Few enough that a search of all of them costs less than asking the driver.
 const MOST_BLOCKS: usize = 256;
 
+/// By default, this part of the device's memory may be waiting to be freed.
+const PENDING_DIVISOR: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Life {
+    Open,
+    /// It has no handle left, but may have buffers.
+    Closing,
+    /// It has neither.
+    Retired,
+}
+
 pub(super) struct Cache {
+    pub life: Life,
     /// Bytes in live buffers.
     pub used: usize,
     /// Bytes in `blocks`.
     pub cached: usize,
     pub limit: usize,
+    pub pending_limit: usize,
     pub budget: Option<usize>,
     /// With their sizes, oldest first.
     blocks: VecDeque<(usize, Arc<Block>)>,
 }
 
 impl Cache {
-    pub fn new() -> Self {
+    pub fn new(device: &DeviceState) -> Self {
         Self {
+            life: Life::Open,
             used: 0,
             cached: 0,
             limit: DEFAULT_LIMIT,
+            pending_limit: device.total_memory / PENDING_DIVISOR,
             budget: None,
             blocks: VecDeque::new(),
         }
     }
 
-    /// Takes the newest block of `size` that `slot` can use with no wait. Failing that, returns the
+    /// Takes the newest block of `size` that `stream` can use with no wait. Failing that, returns the
     /// uses that the oldest such block still waits on.
     ///
     /// A block that other streams may still be using would be safe too, since it keeps its history,
     /// but it would tie the new buffer to work that has nothing to do with it.
     #[inline]
-    pub fn take(&mut self, size: usize, slot: StreamIndex) -> Result<Arc<Block>, Option<Clock>> {
-        let mut busy = None;
-        for (index, (_, block)) in self
-            .blocks
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, block)| block.0 == size)
-        {
-            let uses = block.allocation.unfinished();
-            if uses.stamps().iter().all(|stamp| stamp.stream == slot) {
-                return Ok(self.remove(index));
+    pub fn take(&mut self, size: usize, stream: StreamIndex) -> Result<Arc<Block>, Option<Clock>> {
+        let mut oldest_busy = None;
+        for (index, (block_size, block)) in self.blocks.iter().enumerate().rev() {
+            if *block_size == size {
+                if block.is_free_for(stream) {
+                    return Ok(self.remove(index));
+                }
+                oldest_busy = Some(block);
             }
-            busy = Some(uses);
         }
-        Err(busy)
+        Err(oldest_busy.map(|block| block.unfinished()))
     }
 
     #[inline]
@@ -69,15 +80,30 @@ impl Cache {
     /// How many bytes the cache may hold now.
     #[inline]
     pub fn room(&self) -> usize {
-        self.budget.map_or(self.limit, |budget| {
-            self.limit.min(budget.saturating_sub(self.used))
-        })
+        if self.life != Life::Open {
+            return 0;
+        }
+        self.limit.min(self.left_of_budget())
+    }
+
+    /// How many bytes may be waiting to be freed before an allocation has to take some of those.
+    pub fn room_for_pending(&self) -> usize {
+        (self.pending_limit).min(self.left_of_budget().saturating_sub(self.cached))
+    }
+
+    #[inline]
+    fn left_of_budget(&self) -> usize {
+        self.budget.unwrap_or(usize::MAX).saturating_sub(self.used)
+    }
+
+    #[inline]
+    pub fn has_surplus(&self) -> bool {
+        self.cached > self.room() || self.blocks.len() > MOST_BLOCKS
     }
 
     /// The oldest block, if the cache holds too much.
-    #[inline]
     pub fn take_surplus(&mut self) -> Option<Arc<Block>> {
-        (self.cached > self.room() || self.blocks.len() > MOST_BLOCKS).then(|| self.remove(0))
+        self.has_surplus().then(|| self.remove(0))
     }
 
     pub fn take_all(&mut self) -> Vec<Arc<Block>> {
@@ -87,7 +113,12 @@ impl Cache {
 
     #[inline]
     fn remove(&mut self, index: usize) -> Arc<Block> {
-        let (size, block) = self.blocks.remove(index).expect("the index is of a block");
+        let entry = if index + 1 == self.blocks.len() {
+            self.blocks.pop_back()
+        } else {
+            self.blocks.remove(index)
+        };
+        let (size, block) = entry.expect("the index is of a block");
         self.cached -= size;
         block
     }

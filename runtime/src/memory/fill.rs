@@ -29,10 +29,8 @@ impl Stream {
         }
         // The driver's memset takes four bytes at most, so seed the start and keep doubling it.
         let seed = vec![value; SEED_BYTES.div_ceil(size_of::<T>().max(1)).min(to.len())];
-        let (target, mut done) = (to.place(), seed.len());
-        let copy = |source| Transfer::bytes(source, target, size_of_val(&*seed));
-        // SAFETY: the view is as long as the seed.
-        unsafe { self.copy_from_host(&FILL, &seed, &mut to.slice_mut(..done), copy) }?;
+        let mut done = seed.len();
+        self.upload_as(&FILL, &seed, &mut to.slice_mut(..done))?;
         while done < to.len() {
             let more = done.min(to.len() - done);
             let (filled, mut rest) = to.split_at_mut(done);

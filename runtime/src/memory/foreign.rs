@@ -1,19 +1,18 @@
 //! Buffers over memory that another library allocated.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::block::{ALIGNMENT, Block};
-use super::buffer::{BlockOwner, Buffer};
-use crate::error::Operation;
-use crate::recorder::{Allocation, DeviceState, PerDevice, host};
+use super::buffer::{Buffer, Owner};
+use crate::device::{ALIGNMENT, Block, BlockOwner, DeviceState, PerDevice, drop_after};
+use crate::order::Intervals;
 use crate::sync::lock;
 
-/// Those that are alive, by their tracked memory. They may overlap each other and our own blocks.
-static IMPORTED: PerDevice<Mutex<BTreeMap<usize, Arc<Block>>>> = PerDevice::new();
+/// Those that are alive, by address. They may overlap each other and our own blocks.
+static IMPORTED: PerDevice<Mutex<Intervals<Arc<Block>>>> = PerDevice::new();
 
 /// What keeps the memory allocated.
-struct Owner(Mutex<Option<Box<dyn Send>>>);
+struct ForeignOwner(Mutex<Option<Box<dyn Send>>>);
 
 impl<T> Buffer<T> {
     /// # Safety
@@ -27,36 +26,38 @@ impl<T> Buffer<T> {
         owner: Option<Box<dyn Send>>,
     ) -> Self {
         let size = len * size_of::<T>();
-        let block = Arc::new(Block {
-            allocation: Allocation::new(device, false).into(),
-            address: if size == 0 { ALIGNMENT } else { address },
-            size,
-        });
-        lock(IMPORTED.get(device)).insert(block.allocation.key(), Arc::clone(&block));
-        Self::new(block, len, Some(Arc::new(Owner(Mutex::new(owner)))))
+        let address = if size == 0 { ALIGNMENT } else { address };
+        let block = Arc::new(Block::new(device, false, address, size));
+        let key = block.allocation.key();
+        lock(IMPORTED.get(device)).insert(addresses(&block), key, Arc::clone(&block));
+        let owner = Arc::new(ForeignOwner(Mutex::new(owner)));
+        Self::new(block, len, Owner::Shared(owner))
     }
 }
 
-impl Block {
-    /// An imported block that has the byte at `address`, and that `generation` if one is given.
-    pub(super) fn imported_at(
-        device: &DeviceState,
-        address: u64,
-        generation: Option<u64>,
-    ) -> Option<Arc<Self>> {
-        let is_it = |block: &&Arc<Self>| {
-            block.has(address) && generation.is_none_or(|wanted| block.occupant() == Some(wanted))
-        };
-        lock(IMPORTED.get(device)).values().find(is_it).cloned()
-    }
+fn addresses(block: &Block) -> Range<usize> {
+    block.address as usize..block.address as usize + block.size
 }
 
-impl BlockOwner for Owner {
+/// An imported block that has the byte at `address`, and that `generation` if one is given.
+pub(super) fn block_at(
+    device: &DeviceState,
+    address: u64,
+    generation: Option<u64>,
+) -> Option<Arc<Block>> {
+    let byte = address as usize..(address as usize).saturating_add(1);
+    let imported = lock(IMPORTED.get(device));
+    let mut blocks = imported.overlapping(byte);
+    let block = blocks.find(|block| generation.is_none() || block.occupant() == generation);
+    block.cloned()
+}
+
+impl BlockOwner for ForeignOwner {
     fn take_back(&self, block: Arc<Block>) {
-        const OPERATION: Operation = Operation::new("releasing imported memory");
-        lock(IMPORTED.get(block.allocation.device)).remove(&block.allocation.key());
+        let device = block.device();
+        lock(IMPORTED.get(device)).remove(addresses(&block), block.allocation.key());
         if let Some(owner) = lock(&self.0).take() {
-            host::drop_after(block.allocation.unfinished(), &OPERATION, owner);
+            drop_after::later(device, block.unfinished(), owner);
         }
     }
 }

@@ -1,25 +1,23 @@
 //! Device and pinned memory, and the operations that allocate, copy and fill it.
 
 mod allocate;
-mod arena;
-mod block;
 mod buffer;
 mod cache;
 mod device_ptr;
 mod fill;
 mod foreign;
+mod pageable;
 mod pinned;
 mod pool;
+mod pool_state;
 mod raw;
 mod signal;
 mod slice;
-mod spare_pools;
+mod take_block;
 mod transfer;
 mod view;
 mod window;
 
-pub use arena::Arena;
-pub use block::Block;
 pub use buffer::Buffer;
 pub use device_ptr::DevicePtr;
 pub use pinned::Pinned;

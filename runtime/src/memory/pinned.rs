@@ -3,15 +3,20 @@
 use std::sync::Arc;
 use std::{ptr, slice};
 
-use super::block::Block;
-use super::buffer::{BlockOwner, Buffer, size_of_elements};
+use super::buffer::{Buffer, Owner, size_of_elements};
 use super::slice::{OnHost, Slice};
-use crate::driver::{self, DriverError};
+use crate::device::Block;
+use crate::driver;
 use crate::error::{Error, Operation, Result};
 use crate::plain::Plain;
-use crate::recorder::background::CLEANER;
-use crate::recorder::{Allocation, host, stalls};
+use crate::recorder::host;
 use crate::stream::Device;
+
+const ALLOCATE: Operation = Operation::new("allocating pinned memory");
+
+/// Blocks come in this many sizes from one power of two to the next, so an eighth is wasted at most.
+const SIZES_PER_DOUBLING: usize = 8;
+const SMALLEST_BLOCK: usize = 512;
 
 /// Elements in pinned host memory, for [`Stream::upload_pinned`](crate::Stream::upload_pinned) and
 /// [`download_pinned`](crate::Stream::download_pinned) on any device.
@@ -19,19 +24,20 @@ use crate::stream::Device;
 /// The host is tracked like a stream: [`host`](Slice::host) waits for the last write, and
 /// [`host_mut`](Slice::host_mut) for every use, of just the bytes in the slice or view.
 ///
-/// A drop never blocks. A thread of kernelbind's frees the memory once its uses are over and no
-/// stream has a wait on a [`Signal`](crate::Signal) or a host callback ahead of it.
+/// A drop never blocks. The device keeps the memory for a later buffer, because freeing it would stall
+/// every launch: see [`Device::set_pinned_cache_limit`].
 pub type Pinned<T> = Buffer<T, OnHost>;
 
 impl Device {
-    /// Allocates `len` pinned elements whose bytes are all zero. The driver may block for this.
+    /// Allocates `len` pinned elements whose bytes are all zero. Unless a dropped buffer of about that
+    /// size can be reused, the driver may block for this.
     ///
     /// # Errors
     ///
     /// If the host cannot pin that much.
     pub fn pinned_zeros<T: Plain>(&self, len: usize) -> Result<Pinned<T>> {
         let pinned = self.allocate_pinned::<T>(len)?;
-        // SAFETY: the memory is new, and has room for `len` elements.
+        // SAFETY: no work is using the memory, and it has room for `len` elements.
         unsafe { pinned.pointer().write_bytes(0, len) };
         Ok(pinned)
     }
@@ -39,7 +45,7 @@ impl Device {
     /// Like [`pinned_zeros`](Self::pinned_zeros), holding a copy of `from`.
     pub fn pinned_from<T: Plain>(&self, from: &[T]) -> Result<Pinned<T>> {
         let pinned = self.allocate_pinned::<T>(from.len())?;
-        // SAFETY: the memory is new, and has room for the elements.
+        // SAFETY: no work is using the memory, and it has room for the elements.
         unsafe {
             pinned
                 .pointer()
@@ -48,50 +54,80 @@ impl Device {
         Ok(pinned)
     }
 
-    fn allocate_pinned<T>(&self, len: usize) -> Result<Pinned<T>> {
-        const OPERATION: Operation = Operation::new("allocating pinned memory");
+    /// Bytes of dropped pinned buffers that are kept for reuse.
+    pub fn cached_pinned_bytes(&self) -> usize {
+        self.0.pinned.bytes()
+    }
+
+    /// How many bytes of dropped pinned buffers are kept. It starts at 256 MiB.
+    pub fn pinned_cache_limit(&self) -> usize {
+        self.0.pinned.limit()
+    }
+
+    /// Sets [`pinned_cache_limit`](Self::pinned_cache_limit).
+    ///
+    /// Freeing pinned memory stalls all launches until the device is idle. So the surplus is freed only
+    /// after a wait that left the device idle, or by a pinned allocation that finds nothing to reuse.
+    pub fn set_pinned_cache_limit(&self, bytes: usize) {
+        self.0.pinned.set_limit(bytes);
+    }
+
+    /// Frees the dropped pinned buffers whose uses are over. The driver waits for the device to do that,
+    /// so nothing is freed while a stream has a value wait or a callback ahead of it.
+    pub fn trim_pinned(&self) -> Result<()> {
+        const OPERATION: Operation = Operation::new("freeing pinned memory");
         self.0.check(&OPERATION)?;
+        self.0.pinned.free_finished(self.0, 0);
+        self.0.check_health(&OPERATION)
+    }
+
+    /// A buffer that no work is using, whose contents are unspecified.
+    pub(super) fn allocate_pinned<T>(&self, len: usize) -> Result<Pinned<T>> {
+        self.0.check(&ALLOCATE)?;
         let (requested, size) = size_of_elements::<T>(len);
-        let no_room = || Error::OutOfHostMemory {
-            operation: OPERATION,
-            requested,
+        let block = match size {
+            Some(0) => return Ok(Buffer::new(Block::empty(self.0, true), len, Owner::Nobody)),
+            Some(size) => self.pinned_block(block_size(size))?,
+            None => None,
         };
-        let size = size.ok_or_else(no_room)?;
-        if size == 0 {
-            return Ok(Buffer::new(Block::empty(self.0, true), len, None));
+        let block = block.ok_or(Error::OutOfHostMemory {
+            operation: ALLOCATE,
+            requested,
+        })?;
+        Ok(Buffer::new(block, len, Owner::Static(&self.0.pinned)))
+    }
+
+    /// Returns `None` if the host has no room.
+    fn pinned_block(&self, size: usize) -> Result<Option<Arc<Block>>> {
+        let (device, cache) = (self.0, &self.0.pinned);
+        if let Some(block) = cache.take_finished(size..=size) {
+            return Ok(Some(block));
         }
-        match self.0.call(&OPERATION, || driver::allocate_pinned(size)) {
-            Ok(address) => Ok(Buffer::new(
-                Block::new(Allocation::new(self.0, true).into(), address, size),
-                len,
-                Some(Arc::new(Cleaner)),
-            )),
-            Err(Error::Driver { cause, .. }) if cause.code() == DriverError::OUT_OF_MEMORY => {
-                Err(no_room())
+        if cache.is_over_limit() {
+            // Wasting part of a larger block is better than stalling the device to free it.
+            if let Some(block) = cache.take_finished(size..) {
+                return Ok(Some(block));
             }
-            Err(other) => Err(other),
+            cache.free_finished(device, cache.limit() / 2);
+        }
+        let allocate = || match device.call(&ALLOCATE, || driver::allocate_pinned(size)) {
+            Err(error) if error.is_driver_out_of_memory() => Ok(None),
+            address => Ok(Some(Arc::new(Block::new(device, true, address?, size)))),
+        };
+        match allocate()? {
+            None if cache.bytes() > 0 => {
+                cache.free_finished(device, 0);
+                allocate()
+            }
+            block => Ok(block),
         }
     }
 }
 
-struct Cleaner;
-
-impl BlockOwner for Cleaner {
-    /// Always on the cleaner's thread, since the driver waits for the whole device to free this.
-    fn take_back(&self, block: Arc<Block>) {
-        const OPERATION: Operation = Operation::new("freeing pinned memory");
-        CLEANER.add(move || {
-            match host::poll_all(&block.allocation.unfinished(), &OPERATION) {
-                Ok(true) => {}
-                Ok(false) => return false,
-                // It cannot be shown to be over, so the memory is leaked.
-                Err(_) => return true,
-            }
-            // SAFETY: every use is complete, and the buffer is gone.
-            let free = || unsafe { driver::free_pinned(block.address) };
-            stalls::if_none(&OPERATION, || block.allocation.device.tear_down(free))
-        });
-    }
+/// The size of the block that holds `size` bytes, which is at most `isize::MAX`.
+fn block_size(size: usize) -> usize {
+    let step = (1 << size.ilog2()) / SIZES_PER_DOUBLING;
+    size.next_multiple_of(step.max(SMALLEST_BLOCK))
 }
 
 impl<T> Slice<T, OnHost> {

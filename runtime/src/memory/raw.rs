@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::block::Block;
+use super::foreign;
 use super::slice::Slice;
+use crate::device::{Block, DeviceState};
 use crate::driver::{self, Residence};
 use crate::error::{Error, Operation, Result};
-use crate::recorder::{DeviceState, Span};
+use crate::order::Span;
 
 /// An address and a size that borrow nothing, for [`LaunchRecorder::read_raw`] and its twin.
 ///
@@ -75,8 +76,7 @@ impl RawSlice {
             argument,
             address,
         };
-        let imported =
-            Block::imported_at(device, address, origin.map(|(_, generation)| generation));
+        let imported = foreign::block_at(device, address, origin.map(|(_, generation)| generation));
         let Some(block) = imported.or_else(|| Block::at(device, address)) else {
             return match origin.and_then(|(index, _)| DeviceState::opened(index)) {
                 Some(theirs) => device.expect(operation, argument, theirs).and(Err(stale)),
@@ -101,7 +101,7 @@ impl RawSlice {
                 available: block.size - offset,
             });
         }
-        let span = block.allocation.span(block.size).part(offset, size);
+        let span = block.span().part(offset, size);
         Ok(Some((block, span)))
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::pinned::Pinned;
-use crate::driver;
+use crate::driver::{self, ValueTest};
 use crate::error::{Operation, Result};
-use crate::recorder::{self, stalls, trace};
+use crate::recorder::{self, Work, trace};
 use crate::stream::{Device, Stream};
 
 /// A word in pinned memory that the host and streams can set, and that streams can wait on.
@@ -74,11 +74,13 @@ impl Stream {
     #[track_caller]
     pub fn write_value(&self, signal: &Signal, value: u32) -> Result<()> {
         let _site = trace::called();
-        // Both count as reads, which orders them before the free and not with each other.
+        const OPERATION: Operation = Operation::new("write_value");
+        // A write and a wait both count as reads, which orders them before the free and not with each other.
         let accesses = [signal.word.reading("signal")];
-        // SAFETY: the recorder keeps the word until the write is done.
-        let write = |stream: driver::Stream| unsafe { stream.write_value(signal.address, value) };
-        recorder::preflight(&self.queue, &Operation::new("write_value"), &accesses)?.commit(write)
+        let address = signal.address;
+        let mut work = Work::WriteValue { address, value };
+        // SAFETY: the access keeps the word allocated until the write is done.
+        unsafe { recorder::perform(&self.inner, &OPERATION, &accesses, &mut work) }.map(drop)
     }
 
     /// Holds back the stream's later work until `signal` is as `until` says. Other streams that
@@ -88,18 +90,18 @@ impl Stream {
         let _site = trace::called();
         const OPERATION: Operation = Operation::new("wait_value");
         let (test, value) = match until {
-            Until::Reaches(count) => (0, count),
-            Until::Equals(value) => (1, value),
-            Until::HasAnyBit(bits) => (2, bits),
+            Until::Reaches(count) => (ValueTest::Reaches, count),
+            Until::Equals(value) => (ValueTest::Equals, value),
+            Until::HasAnyBit(bits) => (ValueTest::HasAnyBit, bits),
         };
         let accesses = [signal.word.reading("signal")];
-        // SAFETY: the recorder keeps the word until the wait is over.
-        let wait =
-            |stream: driver::Stream| unsafe { stream.wait_value(signal.address, value, test) };
-        stalls::commit(
-            recorder::preflight(&self.queue, &OPERATION, &accesses)?,
-            wait,
-        )
-        .map(drop)
+        let address = signal.address;
+        let mut work = Work::WaitValue {
+            address,
+            value,
+            test,
+        };
+        // SAFETY: the access keeps the word allocated until the wait is over.
+        unsafe { recorder::perform(&self.inner, &OPERATION, &accesses, &mut work) }.map(drop)
     }
 }

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 use std::{fmt, ptr};
 
-use crate::order::Mode;
-use crate::recorder::{Access, Span};
+use crate::device::DeviceState;
+use crate::order::{Access, Mode, Span};
 use crate::stream::Device;
 
 /// Where a [`Slice`] lies: [`OnDevice`] or [`OnHost`].
@@ -63,7 +63,7 @@ impl Region {
 
     #[inline]
     pub fn as_mut_slice<T, L>(&mut self) -> &mut Slice<T, L> {
-        // SAFETY: as above.
+        // SAFETY: `Slice` is `repr(C)` and adds only empty fields to the region.
         unsafe {
             &mut *(ptr::slice_from_raw_parts_mut(ptr::from_mut(self).cast::<()>(), 0)
                 as *mut Slice<T, L>)
@@ -86,7 +86,9 @@ impl Region {
 impl<T> Slice<T> {
     /// The device that holds it.
     pub fn device(&self) -> Device {
-        Device(self.region.span.memory().device)
+        Device(DeviceState::with_index(
+            self.region.span.allocation().device,
+        ))
     }
 }
 
@@ -115,7 +117,7 @@ impl<T, L> Slice<T, L> {
 
     /// Its address, and whether that is on the host.
     pub(crate) fn place(&self) -> (u64, bool) {
-        (self.address(), self.region.span.memory().on_host)
+        (self.address(), self.region.span.allocation().on_host)
     }
 
     #[inline]
@@ -171,9 +173,13 @@ impl<T, L> fmt::Debug for Slice<T, L> {
             self.len(),
             self.address()
         )?;
-        match self.region.span.memory() {
+        match self.region.span.allocation() {
             memory if memory.on_host => f.write_str("in pinned memory"),
-            memory => write!(f, "on device {}", memory.device.ordinal),
+            memory => write!(
+                f,
+                "on device {}",
+                DeviceState::with_index(memory.device).ordinal
+            ),
         }
     }
 }

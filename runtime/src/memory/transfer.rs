@@ -1,12 +1,11 @@
 //! Copies to, from, within and between devices.
 
 use super::{OnHost, Slice};
-use crate::driver::{self, Residence, Transfer};
+use crate::driver::Transfer;
 use crate::error::{Error, Operation, Result};
-use crate::order::Mode;
+use crate::order::Access;
 use crate::plain::Plain;
-use crate::recorder::capture::{self, Work};
-use crate::recorder::{self, Access, trace};
+use crate::recorder::{self, Work, trace};
 use crate::stream::Stream;
 
 const UPLOAD: Operation = Operation::new("upload");
@@ -22,14 +21,20 @@ impl Stream {
     #[track_caller]
     pub fn upload_to<T: Plain>(&self, from: &[T], to: &mut Slice<T>) -> Result<()> {
         let _site = trace::called();
-        same_length(UPLOAD, from.len(), to.len())?;
-        let target = to.place();
+        self.upload_as(&UPLOAD, from, to)
+    }
+
+    pub(super) fn upload_as<T: Plain>(
+        &self,
+        operation: &Operation,
+        from: &[T],
+        to: &mut Slice<T>,
+    ) -> Result<()> {
+        same_length(*operation, from.len(), to.len())?;
+        let source = (from.as_ptr().expose_provenance() as u64, true);
+        let copy = Transfer::bytes(source, to.place(), to.size());
         // SAFETY: the lengths are equal.
-        unsafe {
-            self.copy_from_host(&UPLOAD, from, to, |source| {
-                Transfer::bytes(source, target, size_of_val(from))
-            })
-        }
+        unsafe { self.copy_from_host(operation, copy, to.size(), to) }
     }
 
     /// Waits for earlier writes to `from`, and for this stream, and returns the elements.
@@ -120,42 +125,20 @@ impl Stream {
             .0
             .check_health(&COPY)
             .and_then(|()| target.0.check_health(&COPY))?;
-        // A fast slot would pass for proof that the memory is on the stream's device.
-        let spans = [
-            from.region.span.without_fast_slot(),
-            to.region.span.without_fast_slot(),
-        ];
-        let accesses = [
-            Access {
-                argument: "from",
-                span: Some(&spans[0]),
-                mode: Mode::Read,
-            },
-            Access {
-                argument: "to",
-                span: Some(&spans[1]),
-                mode: Mode::Write,
-            },
-        ];
+        let mut work = Work::PeerCopy {
+            from: (from.address(), source.0.context),
+            to: (to.address(), target.0.context),
+            size: from.size(),
+        };
+        let accesses = [from.reading("from"), to.writing("to")];
         let local = if source == *self.device() {
             &accesses[..1]
         } else {
             &accesses[1..]
         };
-        let preflight = recorder::preflight(&self.queue, &COPY, local)?.across_devices(&accesses);
-        if preflight.is_empty() {
-            return Ok(());
-        }
-        let (source, target) = (
-            (from.address(), source.0.context),
-            (to.address(), target.0.context),
-        );
-        // SAFETY: the lengths are equal, and both uses are ordered.
-        preflight
-            .commit_fenced(None, |stream| unsafe {
-                stream.copy_peer(source, target, from.size())
-            })
-            .map(drop)
+        let preflight = recorder::preflight(&self.inner, &COPY, local)?;
+        // SAFETY: the lengths are equal, and the accesses name both sides.
+        unsafe { preflight.across_devices(&accesses).commit(&mut work) }.map(drop)
     }
 
     /// # Safety
@@ -168,7 +151,7 @@ impl Stream {
             from.size(),
         );
         // SAFETY: `to` has room.
-        unsafe { self.copy_to_host(&DOWNLOAD, &[from.reading("from")], copy) }
+        unsafe { self.copy_to_host(&DOWNLOAD, from.reading("from"), copy) }
     }
 
     pub(crate) fn copy_slice<T, A, B>(
@@ -194,84 +177,9 @@ impl Stream {
         accesses: &[Access<'_>],
         transfer: Transfer,
     ) -> Result<()> {
-        if capture::is_active() {
-            // SAFETY: the caller's promise.
-            return unsafe {
-                capture::add(
-                    &self.queue,
-                    operation,
-                    accesses,
-                    &mut Work::Transfer(transfer),
-                )
-            };
-        }
-        let preflight = recorder::preflight(&self.queue, operation, accesses)?;
-        if preflight.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise, and the recorder has ordered every access.
-        preflight.commit(|stream| unsafe { stream.transfer(transfer) })
-    }
-
-    /// Makes a copy to host memory, and returns only when it is over.
-    ///
-    /// # Safety
-    ///
-    /// As for [`transfer`](Self::transfer), where it may also write memory that the caller has borrowed.
-    pub(super) unsafe fn copy_to_host(
-        &self,
-        operation: &Operation,
-        accesses: &[Access<'_>],
-        copy: Transfer,
-    ) -> Result<()> {
-        let preflight = recorder::preflight(&self.queue, operation, accesses)?;
-        if preflight.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the caller's promise, and the recorder has ordered every access.
-        preflight.commit_and_wait(|stream| unsafe { stream.transfer(copy) })
-    }
-
-    /// Makes a copy from `host`, which has been read when this returns. A graph keeps the bytes on
-    /// the device, so `copy` is told where they are.
-    ///
-    /// # Safety
-    ///
-    /// The copy reads only as many bytes as `host` has from there, and writes only within `to`.
-    pub(super) unsafe fn copy_from_host<T: Plain>(
-        &self,
-        operation: &Operation,
-        host: &[T],
-        to: &mut Slice<T>,
-        copy: impl FnOnce((u64, bool)) -> Transfer,
-    ) -> Result<()> {
-        if capture::is_active() {
-            let kept = self.constant(operation, host)?;
-            // SAFETY: the caller's promise.
-            return unsafe {
-                self.transfer(
-                    operation,
-                    &[kept.reading("from"), to.writing("to")],
-                    copy(kept.place()),
-                )
-            };
-        }
-        let (accesses, address) = ([to.writing("to")], host.as_ptr().expose_provenance() as u64);
-        let preflight = recorder::preflight(&self.queue, operation, &accesses)?;
-        if preflight.is_empty() {
-            return Ok(());
-        }
-        preflight.commit(|stream| {
-            // The driver stages ordinary memory at once. If another library has pinned it, it reads later.
-            let staged = driver::residence(address)? == Residence::Unknown;
-            // SAFETY: the caller's promise, the write is ordered, and `host` outlasts the copy.
-            let queued = unsafe { stream.transfer(copy((address, true))) };
-            if staged {
-                queued
-            } else {
-                self.queue.drain().and(queued)
-            }
-        })
+        let mut work = Work::Transfer(transfer);
+        // SAFETY: the accesses cover all that the transfer touches.
+        unsafe { recorder::perform(&self.inner, operation, accesses, &mut work) }.map(drop)
     }
 }
 

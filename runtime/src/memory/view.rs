@@ -170,7 +170,7 @@ impl<T: Plain, L> Slice<T, L> {
         let (address, bytes) = (self.address(), self.size());
         let reason = if !U::ANY_BITS || (both_ways && !T::ANY_BITS) {
             "not every bit pattern is a valid value"
-        } else if self.region.span.memory().on_host && (T::PADDED || (both_ways && U::PADDED)) {
+        } else if self.region.span.allocation().on_host && (T::PADDED || (both_ways && U::PADDED)) {
             "the host must not read padding"
         } else if size_of::<U>() == 0 || bytes % size_of::<U>() != 0 {
             "they are not a whole number of elements"

@@ -98,38 +98,46 @@ impl Layout {
                 height,
             });
         }
-        // With one row the pitch is unused, and so has not been bounded by the length.
-        let pitch = if self.height > 1 && self.width > 0 {
-            pitch
-        } else {
-            self.width
-        };
         Ok(Rows {
             on_host: true,
             address: host.expose_provenance() as u64,
-            pitch: pitch * size_of::<T>(),
+            pitch: self.pitch_bytes::<T>(pitch),
         })
+    }
+
+    /// A window of no rows may have any width, however large.
+    fn row_bytes<T>(self) -> usize {
+        if self.height == 0 {
+            0
+        } else {
+            self.width * size_of::<T>()
+        }
+    }
+
+    /// The bytes from one row to the next, for rows that are `pitch` elements apart. With one row or no
+    /// columns the pitch is unused, and has not been bounded by any length.
+    fn pitch_bytes<T>(self, pitch: usize) -> usize {
+        if self.height > 1 && self.width > 0 {
+            pitch * size_of::<T>()
+        } else {
+            self.row_bytes::<T>()
+        }
     }
 
     fn copy<T>(self, from: Rows, to: Rows) -> Transfer {
         Transfer::Copy {
             from,
             to,
-            width: self.width * size_of::<T>(),
+            width: self.row_bytes::<T>(),
             height: self.height,
         }
     }
 
     fn rows<T, L>(self, slice: &Slice<T, L>) -> Rows {
-        let pitch = if self.height > 1 {
-            self.pitch
-        } else {
-            self.width
-        };
         Rows {
-            on_host: slice.region.span.memory().on_host,
+            on_host: slice.region.span.allocation().on_host,
             address: slice.address(),
-            pitch: pitch * size_of::<T>(),
+            pitch: self.pitch_bytes::<T>(self.pitch),
         }
     }
 
@@ -294,7 +302,7 @@ impl Stream {
         // SAFETY: each window's rows lie within its view, and the borrows rule out overlap.
         unsafe {
             if source.on_host && target.on_host {
-                self.copy_to_host(&OPERATION, &accesses, copy)
+                self.copy_and_wait(&OPERATION, &accesses, copy)
             } else {
                 self.transfer(&OPERATION, &accesses, copy)
             }
@@ -320,18 +328,10 @@ impl Stream {
             layout.on_host(from.as_ptr(), from.len(), pitch)?,
             layout.rows(&to.view),
         );
-        let copy = |(address, on_host)| {
-            layout.copy::<T>(
-                Rows {
-                    address,
-                    on_host,
-                    ..source
-                },
-                target,
-            )
-        };
+        const OPERATION: Operation = Operation::new("upload_2d");
+        let copy = layout.copy::<T>(source, target);
         // SAFETY: both sides hold the rectangle.
-        unsafe { self.copy_from_host(&Operation::new("upload_2d"), from, &mut to.view, copy) }
+        unsafe { self.copy_from_host(&OPERATION, copy, size_of_val(from), &mut to.view) }
     }
 
     /// Waits for a window, and copies it to rows on the host that are `pitch` elements apart.
@@ -356,7 +356,7 @@ impl Stream {
         unsafe {
             self.copy_to_host(
                 &Operation::new("download_2d"),
-                &[from.view.reading("from")],
+                from.view.reading("from"),
                 layout.copy::<T>(source, target),
             )
         }

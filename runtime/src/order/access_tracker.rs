@@ -1,65 +1,59 @@
-//! An allocation's history, with a shortcut that takes no lock.
+//! An allocation's accesses, with a fast path that takes no lock.
 //!
-//! Most launches use whole buffers on a stream that already follows their earlier uses. Locking
-//! each buffer would cost more than the rest of the launch path, so uses of the whole allocation
-//! keep their ticks in *fast slots* outside the lock. The exclusive stream follows every use of the
-//! allocation; a stream with a reader's fast slot follows every write. Such a stream needs no wait, and
-//! records a use by storing its tick.
+//! Most launches use whole buffers, on a stream that already follows the earlier accesses to them.
+//! Such an access needs no wait, and locking each buffer would cost more than the rest of the launch.
+//! So accesses to the whole allocation keep their stamps outside the lock, in *fast slots*: one for
+//! the last write, and four for readers. Every other access goes into the [`History`], under the lock.
 //!
-//! A fast slot is taken away only on behalf of a use that conflicts with the seated kind. By the rule on
-//! [`Use`] no seated use is then in progress, and whatever passed the borrow between threads has
-//! ordered the stores, so relaxed atomics suffice.
+//! Two invariants say when a stream may take the fast path, which is to store its new tick in a slot:
+//!
+//! 1. The `exclusive` stream follows every access so far. It may write.
+//! 2. A stream that holds a reader's slot follows every write so far. It may read.
+//!
+//! # Why relaxed atomics are enough
+//!
+//! The [borrow rule](super) leaves three cases for what may run beside an access:
+//!
+//! - **A whole write** runs alone. It may read and change everything, with no lock.
+//! - **A whole read** runs beside reads only. Those never look at a reader's tick, never change the
+//!   writer's slot, and take only an empty reader's slot, under the lock. So the stream's own slot
+//!   stays its own. They do clear `exclusive`, but only a whole write looks at that.
+//! - **A partial access** runs beside partial accesses and, if it is a read, beside whole reads. It
+//!   holds the lock. A partial write breaks invariant 2, so it empties the readers' slots. No whole
+//!   read can be using one then.
+//!
+//! So whoever reads a tick, or takes a slot from its holder, conflicts with the access that stored
+//! it. The two held conflicting borrows, and whatever passed the borrow from one thread to the other
+//! (a mutex, a channel, a join) has ordered the store before the load. Two threads that read on the
+//! same stream store to the same slot, and the stream's lock orders those.
+//!
+//! `tests/model` checks this code under loom, for each of the three cases.
 
-use super::clock::Clock;
 use super::history::History;
-use super::{Bytes, EventLogs, Mode, Stamp, StreamIndex, Use};
+use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, AtomicU32, AtomicU64, Mutex, lock};
 
 const READERS: usize = 4;
 const NOBODY: StreamIndex = StreamIndex::MAX;
-const EMPTY: Stamp = Stamp {
-    stream: NOBODY,
-    tick: 0,
-};
-const EVERYTHING: Bytes = Bytes {
-    start: 0,
-    end: usize::MAX,
-    whole: true,
-};
 
+#[repr(C)]
 pub struct AccessTracker {
-    /// The writer, as long as no other stream has read since.
+    /// The stream that last wrote the whole allocation, while all accesses since are in its fast slots.
     exclusive: AtomicU32,
-    /// Whether `history` holds anything. If not, the fast slots tell all.
+    /// Whether `history` holds anything. Only a whole write clears it.
     has_history: AtomicBool,
     writer: FastSlot,
     readers: [FastSlot; READERS],
-    /// Uses of parts, and reads that found no fast slot. All are later than the writer's.
+    /// Partial accesses, and whole reads that have no slot. All are later than the writer's.
     history: Mutex<History>,
 }
 
-struct FastSlot {
+/// One stream's last read or write of the whole allocation.
+pub struct FastSlot {
     stream: AtomicU32,
-    tick: Tick,
-}
-
-/// A fast slot's holder's last use of that kind, or 0 if it has made none.
-pub struct Tick(AtomicU64);
-
-impl Tick {
-    #[inline]
-    pub(super) fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-
-    /// Not one atomic step, since only the holder does this, under its stream's lock.
-    #[inline]
-    pub(super) fn replace(&self, tick: u64) -> u64 {
-        let old = self.get();
-        self.0.store(tick, Relaxed);
-        old
-    }
+    /// 0 if the stream has made no such access yet.
+    tick: AtomicU64,
 }
 
 impl Default for AccessTracker {
@@ -75,167 +69,167 @@ impl Default for AccessTracker {
 }
 
 impl AccessTracker {
-    /// The last unfinished use on each stream: what must end before the memory can go.
-    #[inline]
-    pub fn unfinished(&self, event_logs: &impl EventLogs) -> Clock {
-        Use {
-            tracker: self,
-            bytes: &EVERYTHING,
-            mode: Mode::Write,
+    /// The slot in which `stream` can record this access with no lock and no wait, if there is one.
+    #[inline(always)]
+    pub fn fast_slot(&self, stream: StreamIndex, bytes: &Bytes, mode: Mode) -> Option<&FastSlot> {
+        if !bytes.whole {
+            return None;
         }
-        .unfinished(event_logs)
+        match mode {
+            Mode::Write => self.is_exclusive_to(stream).then_some(&self.writer),
+            Mode::Read => self.reader_slot(stream, stream),
+        }
     }
 
-    /// A reader's fast slot that `holder` has, by choice the usual one of `stream`.
     #[inline]
-    fn reader(&self, stream: StreamIndex, holder: StreamIndex) -> Option<&FastSlot> {
-        [&self.readers[usual(stream)]]
-            .into_iter()
-            .chain(&self.readers)
-            .find(|fast_slot| fast_slot.stream.load(Relaxed) == holder)
+    pub fn is_exclusive_to(&self, stream: StreamIndex) -> bool {
+        self.exclusive.load(Relaxed) == stream
+    }
+
+    /// Finds a reader's slot that `holder` has, trying the preferred slot of `stream` first.
+    #[inline(always)]
+    fn reader_slot(&self, stream: StreamIndex, holder: StreamIndex) -> Option<&FastSlot> {
+        let preferred = self.preferred_slot(stream);
+        if preferred.stream.load(Relaxed) == holder {
+            return Some(preferred);
+        }
+        self.readers
+            .iter()
+            .find(|slot| slot.stream.load(Relaxed) == holder)
+    }
+
+    #[inline(always)]
+    fn preferred_slot(&self, stream: StreamIndex) -> &FastSlot {
+        &self.readers[stream as usize % READERS]
+    }
+
+    /// The slow path. Shows `must_wait` each operation that the access depends on, and records the
+    /// access if it returns `false` for all of them. Returns whether the history gained a segment.
+    #[inline]
+    pub fn record_unless(
+        &self,
+        stamp: Stamp,
+        bytes: &Bytes,
+        mode: Mode,
+        logs: &impl EventLogs,
+        mut must_wait: impl FnMut(Stamp) -> bool,
+    ) -> bool {
+        if bytes.start == bytes.end {
+            return false;
+        }
+        let is_whole_write = bytes.whole && mode == Mode::Write;
+        let mut history = if is_whole_write && !self.has_history.load(Relaxed) {
+            None
+        } else {
+            Some(lock(&self.history))
+        };
+        let mut waits = false;
+        self.dependencies(history.as_deref(), bytes, mode, &mut |earlier| {
+            waits |= must_wait(earlier)
+        });
+        if waits {
+            return false;
+        }
+        match history.as_deref_mut() {
+            Some(history) if !is_whole_write => {
+                self.record_shared(history, stamp, bytes, mode, logs)
+            }
+            history => {
+                self.record_whole_write(history, stamp);
+                false
+            }
+        }
+    }
+
+    /// What an access must follow, less what is known to be complete.
+    pub fn unfinished(&self, bytes: &Bytes, mode: Mode, logs: &impl EventLogs) -> Clock {
+        let mut unfinished = Clock::default();
+        if bytes.start == bytes.end {
+            return unfinished;
+        }
+        // Beside a whole access, other threads can only be adding reads, and only if this is a read too.
+        let needs_lock = !bytes.whole || self.has_history.load(Relaxed);
+        let history = needs_lock.then(|| lock(&self.history));
+        self.dependencies(history.as_deref(), bytes, mode, &mut |earlier| {
+            if !logs.is_complete(earlier) {
+                unfinished.insert(earlier);
+            }
+        });
+        unfinished
+    }
+
+    #[inline]
+    fn dependencies(
+        &self,
+        history: Option<&History>,
+        bytes: &Bytes,
+        mode: Mode,
+        visit: &mut impl FnMut(Stamp),
+    ) {
+        if let Some(history) = history {
+            history.dependencies(bytes, mode, visit);
+        }
+        if let Some(write) = self.writer.stamp() {
+            visit(write);
+        }
+        if mode == Mode::Write {
+            self.readers
+                .iter()
+                .filter_map(FastSlot::stamp)
+                .for_each(visit);
+        }
+    }
+
+    /// The write follows every access so far, so it replaces them all.
+    #[inline]
+    fn record_whole_write(&self, history: Option<&mut History>, stamp: Stamp) {
+        if let Some(history) = history {
+            history.clear();
+            self.has_history.store(false, Relaxed);
+        }
+        self.exclusive.store(stamp.stream, Relaxed);
+        self.writer.set(stamp.stream, stamp.tick);
+        for slot in &self.readers {
+            slot.set(NOBODY, 0);
+        }
+        self.preferred_slot(stamp.stream).set(stamp.stream, 0);
+    }
+
+    /// Records an access that other threads' accesses may be running beside.
+    #[inline]
+    fn record_shared(
+        &self,
+        history: &mut History,
+        stamp: Stamp,
+        bytes: &Bytes,
+        mode: Mode,
+        logs: &impl EventLogs,
+    ) -> bool {
+        self.exclusive.store(NOBODY, Relaxed);
+        if mode == Mode::Write {
+            for slot in &self.readers {
+                if let Some(read) = slot.stamp() {
+                    history.record(&Bytes::EVERYTHING, Mode::Read, read);
+                }
+                slot.set(NOBODY, 0);
+            }
+        } else if bytes.whole
+            && let Some(slot) = self.reader_slot(stamp.stream, NOBODY)
+        {
+            slot.set(stamp.stream, stamp.tick);
+            return false;
+        }
+        self.has_history.store(true, Relaxed);
+        let has_grown = history.record(bytes, mode, stamp);
+        if has_grown {
+            history.compact(logs);
+        }
+        has_grown
     }
 
     #[cfg(test)]
-    pub(super) fn segments(&self) -> usize {
+    pub fn segments(&self) -> usize {
         lock(&self.history).len()
-    }
-}
-
-#[inline]
-fn usual(stream: StreamIndex) -> usize {
-    stream as usize % READERS
-}
-
-impl<'a> Use<'a> {
-    /// Where `stream` keeps its tick for this use, if it has a fast slot.
-    #[inline]
-    pub(super) fn fast_slot(self, stream: StreamIndex) -> Option<&'a Tick> {
-        match self.mode {
-            Mode::Read if self.bytes.whole => self
-                .tracker
-                .reader(stream, stream)
-                .map(|fast_slot| &fast_slot.tick),
-            _ => self.usual_fast_slot(stream),
-        }
-    }
-
-    /// Like [`fast_slot`](Self::fast_slot), looking only where the stream would choose to sit.
-    #[inline(always)]
-    pub fn usual_fast_slot(self, stream: StreamIndex) -> Option<&'a Tick> {
-        let (holder, fast_slot) = match self.mode {
-            Mode::Read => (
-                &self.tracker.readers[usual(stream)].stream,
-                &self.tracker.readers[usual(stream)],
-            ),
-            Mode::Write => (&self.tracker.exclusive, &self.tracker.writer),
-        };
-        (self.bytes.whole && holder.load(Relaxed) == stream).then_some(&fast_slot.tick)
-    }
-
-    /// What this use must follow, less what is known to be complete.
-    #[inline]
-    pub fn unfinished(self, event_logs: &impl EventLogs) -> Clock {
-        let mut needs = Clock::default();
-        self.dependencies(&mut needs);
-        needs.retain(|stamp| !event_logs.is_complete(stamp));
-        needs
-    }
-
-    /// Adds to `needs` what this use must follow.
-    #[inline]
-    pub(super) fn dependencies(self, needs: &mut Clock) {
-        let Self {
-            tracker,
-            bytes,
-            mode,
-        } = self;
-        if bytes.start == bytes.end {
-            return;
-        }
-        let exclusive = tracker.exclusive.load(Relaxed);
-        if bytes.whole && exclusive != NOBODY {
-            let read = if mode == Mode::Write {
-                tracker.readers[usual(exclusive)].tick.get()
-            } else {
-                0
-            };
-            return needs.insert(Stamp {
-                stream: exclusive,
-                tick: tracker.writer.tick.get().max(read),
-            });
-        }
-        self.shared_dependencies(needs);
-    }
-
-    #[inline(never)]
-    fn shared_dependencies(self, needs: &mut Clock) {
-        let Self {
-            tracker,
-            bytes,
-            mode,
-        } = self;
-        // Beside a use of the whole there can be only reads, and they move nothing that it needs.
-        let history =
-            (!bytes.whole || tracker.has_history.load(Relaxed)).then(|| lock(&tracker.history));
-        if let Some(history) = &history {
-            history.dependencies(bytes, mode, needs);
-        }
-        needs.extend(tracker.writer.last_use());
-        if mode == Mode::Write {
-            needs.extend(tracker.readers.iter().filter_map(FastSlot::last_use));
-        }
-    }
-
-    /// Records this use, which has no fast slot and follows its dependencies.
-    #[inline]
-    pub(super) fn record(self, stamp: Stamp, event_logs: &impl EventLogs) {
-        let Self {
-            tracker,
-            bytes,
-            mode,
-        } = self;
-        if bytes.whole && mode == Mode::Write {
-            if tracker.has_history.load(Relaxed) {
-                lock(&tracker.history).clear();
-                tracker.has_history.store(false, Relaxed);
-            }
-            tracker.exclusive.store(stamp.stream, Relaxed);
-            tracker.writer.give(stamp);
-            tracker
-                .readers
-                .iter()
-                .for_each(|fast_slot| fast_slot.give(EMPTY));
-            tracker.readers[usual(stamp.stream)].give(Stamp { tick: 0, ..stamp });
-        } else if bytes.start != bytes.end {
-            self.record_shared(stamp, event_logs);
-        }
-    }
-
-    #[inline(never)]
-    fn record_shared(self, stamp: Stamp, event_logs: &impl EventLogs) {
-        let Self {
-            tracker,
-            bytes,
-            mode,
-        } = self;
-        let mut history = lock(&tracker.history);
-        tracker.exclusive.store(NOBODY, Relaxed);
-        if mode == Mode::Write {
-            // The seated uses now differ from byte to byte. The write goes under the reads so far.
-            if let Some(write) = tracker.writer.vacate() {
-                history.underlay(write);
-            }
-            for read in tracker.readers.iter().filter_map(FastSlot::vacate) {
-                history.record(&EVERYTHING, Mode::Read, read);
-            }
-        } else if bytes.whole
-            && let Some(fast_slot) = tracker.reader(stamp.stream, NOBODY)
-        {
-            return fast_slot.give(stamp);
-        }
-        tracker.has_history.store(true, Relaxed);
-        history.record(bytes, mode, stamp);
-        history.compact(event_logs);
     }
 }
 
@@ -243,13 +237,22 @@ impl FastSlot {
     fn empty() -> Self {
         Self {
             stream: AtomicU32::new(NOBODY),
-            tick: Tick(AtomicU64::new(0)),
+            tick: AtomicU64::new(0),
         }
     }
 
+    /// Stores the holder's new tick, and returns the old one. This need not be one atomic step,
+    /// since only the holder does it, under its stream's lock.
+    #[inline(always)]
+    pub fn replace(&self, tick: u64) -> u64 {
+        let old = self.tick.load(Relaxed);
+        self.tick.store(tick, Relaxed);
+        old
+    }
+
     #[inline]
-    fn last_use(&self) -> Option<Stamp> {
-        let tick = self.tick.get();
+    fn stamp(&self) -> Option<Stamp> {
+        let tick = self.tick.load(Relaxed);
         (tick > 0).then(|| Stamp {
             stream: self.stream.load(Relaxed),
             tick,
@@ -257,15 +260,8 @@ impl FastSlot {
     }
 
     #[inline]
-    fn give(&self, stamp: Stamp) {
-        self.stream.store(stamp.stream, Relaxed);
-        self.tick.0.store(stamp.tick, Relaxed);
-    }
-
-    #[inline]
-    fn vacate(&self) -> Option<Stamp> {
-        let last = self.last_use();
-        self.give(EMPTY);
-        last
+    fn set(&self, stream: StreamIndex, tick: u64) {
+        self.stream.store(stream, Relaxed);
+        self.tick.store(tick, Relaxed);
     }
 }

@@ -1,11 +1,19 @@
-//! A sparse vector clock.
+//! Names for operations, and a sparse vector clock.
 
 use smallvec::SmallVec;
 
-use super::Stamp;
+/// Tells a stream from all others that are alive or have unfinished work.
+pub type StreamIndex = u32;
 
-/// The latest of some set of operations on each stream, in no particular order.
-#[derive(Clone, Debug, Default)]
+/// One operation. Ticks start at 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stamp {
+    pub stream: StreamIndex,
+    pub tick: u64,
+}
+
+/// For each stream, the latest of some set of operations. It is sorted by stream.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Clock(SmallVec<[Stamp; 4]>);
 
 impl Clock {
@@ -15,17 +23,38 @@ impl Clock {
     }
 
     #[inline]
-    pub fn covers(&self, stamp: Stamp) -> bool {
-        self.0
-            .iter()
-            .any(|known| known.stream == stamp.stream && known.tick >= stamp.tick)
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    #[inline(always)]
+    /// Whether it has `stamp`, or a later operation of the same stream.
+    #[inline]
+    pub fn covers(&self, stamp: Stamp) -> bool {
+        self.position(stamp.stream)
+            .is_ok_and(|index| self.0[index].tick >= stamp.tick)
+    }
+
+    #[inline]
     pub fn insert(&mut self, stamp: Stamp) {
-        match self.0.iter_mut().find(|known| known.stream == stamp.stream) {
-            Some(known) => known.tick = known.tick.max(stamp.tick),
+        // Most clocks have one stream.
+        match self.0.first_mut() {
+            Some(first) if first.stream == stamp.stream => first.tick = first.tick.max(stamp.tick),
             None => self.0.push(stamp),
+            Some(_) => self.insert_sorted(stamp),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_sorted(&mut self, stamp: Stamp) {
+        match self.position(stamp.stream) {
+            Ok(index) => self.0[index].tick = self.0[index].tick.max(stamp.tick),
+            Err(index) => self.0.insert(index, stamp),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for &stamp in other.stamps() {
+            self.insert(stamp);
         }
     }
 
@@ -33,30 +62,28 @@ impl Clock {
         self.0.retain(|stamp| keep(*stamp));
     }
 
-    #[inline]
-    pub fn pop_latest(&mut self) -> Option<Stamp> {
-        if self.0.len() < 2 {
-            return self.0.pop();
+    /// Keeps the `count` stamps that have the highest ticks, and passes the others to `evicted`.
+    pub fn keep_latest(&mut self, count: usize, evicted: impl FnMut(Stamp)) {
+        if self.0.len() > count {
+            self.0.sort_unstable_by_key(|stamp| !stamp.tick);
+            self.0.drain(count..).for_each(evicted);
+            self.0.sort_unstable();
         }
-        let latest = (0..self.0.len()).max_by_key(|&index| self.0[index].tick)?;
-        Some(self.0.swap_remove(latest))
     }
 
     #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
     }
-}
 
-impl PartialEq for Clock {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len() && self.0.iter().all(|stamp| other.0.contains(stamp))
+    #[inline]
+    fn position(&self, stream: StreamIndex) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&stream, |known| known.stream)
     }
 }
 
-impl Extend<Stamp> for Clock {
-    #[inline]
-    fn extend<I: IntoIterator<Item = Stamp>>(&mut self, stamps: I) {
-        stamps.into_iter().for_each(|stamp| self.insert(stamp));
+impl From<Stamp> for Clock {
+    fn from(stamp: Stamp) -> Self {
+        Self(SmallVec::from_slice(&[stamp]))
     }
 }

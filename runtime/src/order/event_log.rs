@@ -1,42 +1,44 @@
-//! What other streams may know of a stream: its unfinished operations, and how far it has got.
+//! What any thread may know of a stream: the events of its unfinished operations, and how far it has got.
 
 use std::collections::VecDeque;
 
-use super::clock::Clock;
-use super::events::{EventGuard, PooledEvent};
-use super::{Stamp, StreamIndex};
-use crate::sync::{AtomicU64, Mutex, Ordering, lock, pause, try_lock};
+use super::event_pool::{EventGuard, EventPool, PooledEvent};
+use super::{Clock, Stamp, StreamIndex};
+use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, lock};
 
-/// Every stream's timeline.
+/// Every stream's event log.
 pub trait EventLogs {
-    fn get(&self, stream: StreamIndex) -> &EventLog;
+    fn log(&self, stream: StreamIndex) -> &EventLog;
 
+    /// Whether the host has seen the operation end.
     #[inline]
     fn is_complete(&self, stamp: Stamp) -> bool {
-        self.get(stamp.stream).completed() >= stamp.tick
+        self.log(stamp.stream).completed() >= stamp.tick
     }
 
-    /// Notes that these operations are complete. They include all that they follow.
+    /// Notes that the host has seen these operations end.
     fn complete(&self, past: &Clock) {
         for done in past.stamps() {
-            self.get(done.stream)
+            self.log(done.stream)
                 .completed
                 .fetch_max(done.tick, Ordering::Release);
         }
     }
 
-    /// Calls `wait` on the event that covers `stamp`, and notes it if that says the work is done.
+    /// Calls `is_done` on the event that covers `stamp`. If that says yes, notes that the event's
+    /// operation is complete, with all that it follows.
+    ///
     /// Returns `None` if there is no such event: not yet, or no longer.
     fn observe<E>(
         &self,
         stamp: Stamp,
-        wait: impl FnOnce(usize) -> Result<bool, E>,
+        is_done: impl FnOnce(usize) -> Result<bool, E>,
     ) -> Option<Result<bool, E>> {
         let mut past = Clock::default();
         let (tick, event) = self
-            .get(stamp.stream)
-            .guard_event(stamp.tick, |stamp| past.insert(stamp))?;
-        let result = wait(event.handle());
+            .log(stamp.stream)
+            .event_for(stamp.tick, |followed| past.insert(followed))?;
+        let result = is_done(event.handle());
         if let Ok(true) = result {
             past.insert(Stamp { tick, ..stamp });
             self.complete(&past);
@@ -47,15 +49,19 @@ pub trait EventLogs {
 
 #[derive(Default)]
 pub struct EventLog {
+    /// The tick up to which all operations are known to be complete.
     completed: AtomicU64,
+    /// The tick of the latest operation that has had an event.
     flushed: AtomicU64,
-    log: Mutex<Log>,
+    /// Whether someone who must not block would like an event.
+    is_event_wanted: AtomicBool,
+    events: Mutex<Events>,
 }
 
 #[derive(Default)]
-struct Log {
+struct Events {
     entries: VecDeque<Entry>,
-    /// The tick of the last entry to be retired.
+    /// The tick of the last entry that was removed.
     retired: u64,
     /// The entries' clocks, end to end. A run of entries with no wait between them shares one.
     clocks: VecDeque<Stamp>,
@@ -63,7 +69,7 @@ struct Log {
     dropped: u64,
 }
 
-/// An event, recorded right after the operation `tick`.
+/// An event that was recorded right after the operation `tick`, and what that operation follows.
 #[derive(Clone, Copy)]
 struct Entry {
     tick: u64,
@@ -78,39 +84,9 @@ impl EventLog {
         self.completed.load(Ordering::Acquire)
     }
 
-    /// The tick of the latest operation that has had an event.
     #[inline]
     pub fn flushed(&self) -> u64 {
         self.flushed.load(Ordering::Acquire)
-    }
-
-    /// Makes sure that `tick` has an event or is complete, if need be by calling `flush` on the
-    /// stream's state.
-    ///
-    /// This never blocks on that lock. A thread that holds it publishes what others need before it
-    /// queues anything, and may then keep it for as long as a download takes. The exception, which
-    /// has to be waited out, is a holder that began while it had the device to itself, and that is
-    /// making one driver call which does not wait for the stream.
-    #[inline]
-    pub fn request_flush<S, E>(
-        &self,
-        tick: u64,
-        state: &Mutex<S>,
-        flush: impl FnOnce(&mut S) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut attempts = 0;
-        while !self.covers(tick) {
-            if let Some(mut state) = try_lock(state) {
-                return if self.covers(tick) {
-                    Ok(())
-                } else {
-                    flush(&mut state)
-                };
-            }
-            attempts += 1;
-            pause(attempts);
-        }
-        Ok(())
     }
 
     /// Whether `tick` has had an event, or needs none because it is complete.
@@ -119,77 +95,89 @@ impl EventLog {
         self.flushed() >= tick || self.completed() >= tick
     }
 
-    /// Lends the first event at or after `tick`, with its own tick. Passes what that event follows
-    /// to `implied`.
-    #[inline]
-    pub(super) fn guard_event(
-        &self,
-        tick: u64,
-        implied: impl FnMut(Stamp),
-    ) -> Option<(u64, EventGuard)> {
-        let log = &mut *lock(&self.log);
-        let entry = match log.entries.back() {
-            _ if tick <= log.retired => return None,
-            Some(last) if last.tick == tick => last,
-            _ => log
-                .entries
-                .get(log.entries.partition_point(|entry| entry.tick < tick))?,
-        };
-        let start = (entry.clock_start - log.dropped) as usize;
-        (start..start + entry.clock_len)
-            .map(|index| log.clocks[index])
-            .for_each(implied);
-        Some((entry.tick, entry.event.guard_event()))
+    /// Has the stream flushed before its next operation, even if it is its device's only one.
+    pub fn want_event(&self) {
+        self.is_event_wanted.store(true, Ordering::Relaxed);
     }
 
-    /// Appends an event. `changed` says whether `clock` differs from the last one's.
     #[inline]
-    pub(super) fn record_event(&self, tick: u64, event: PooledEvent, clock: &Clock, changed: bool) {
-        let log = &mut *lock(&self.log);
-        let entry = match log.entries.back() {
-            Some(&last) if !changed => Entry {
-                tick,
-                event,
-                ..last
-            },
+    pub(super) fn is_event_wanted(&self) -> bool {
+        self.is_event_wanted.load(Ordering::Relaxed)
+    }
+
+    /// The first event at or after `tick`, with its own tick. Passes the operations of other
+    /// streams that the event follows to `followed`.
+    #[inline]
+    pub(super) fn event_for(
+        &self,
+        tick: u64,
+        mut followed: impl FnMut(Stamp),
+    ) -> Option<(u64, EventGuard)> {
+        let events = &*lock(&self.events);
+        if tick <= events.retired {
+            return None;
+        }
+        let entry = match events.entries.back() {
+            Some(last) if last.tick == tick => last,
             _ => {
-                let clock_start = log.dropped + log.clocks.len() as u64;
-                clock
-                    .stamps()
-                    .iter()
-                    .for_each(|&stamp| log.clocks.push_back(stamp));
-                Entry {
-                    tick,
-                    event,
-                    clock_start,
-                    clock_len: clock.stamps().len(),
-                }
+                let index = events.entries.partition_point(|entry| entry.tick < tick);
+                events.entries.get(index)?
             }
         };
-        log.entries.push_back(entry);
+        let start = (entry.clock_start - events.dropped) as usize;
+        for index in start..start + entry.clock_len {
+            followed(events.clocks[index]);
+        }
+        Some((entry.tick, entry.event.guard()))
+    }
+
+    /// Adds the event of operation `tick`. `has_changed` says whether `clock` differs from the last one's.
+    #[inline]
+    pub(super) fn push(&self, tick: u64, event: PooledEvent, clock: &Clock, has_changed: bool) {
+        let events = &mut *lock(&self.events);
+        let (clock_start, clock_len) = match events.entries.back() {
+            Some(last) if !has_changed => (last.clock_start, last.clock_len),
+            _ => {
+                let start = events.dropped + events.clocks.len() as u64;
+                for &stamp in clock.stamps() {
+                    events.clocks.push_back(stamp);
+                }
+                (start, clock.stamps().len())
+            }
+        };
+        events.entries.push_back(Entry {
+            tick,
+            event,
+            clock_start,
+            clock_len,
+        });
+        self.is_event_wanted.store(false, Ordering::Relaxed);
         self.flushed.store(tick, Ordering::Release);
     }
 
-    /// Moves the events of completed operations to `idle`, and returns how many others remain.
-    pub(super) fn retire(&self, idle: &mut Vec<PooledEvent>) -> usize {
-        let log = &mut *lock(&self.log);
-        let through = self.completed();
-        let count = log.entries.partition_point(|entry| entry.tick <= through);
-        if count > 0 {
-            log.retired = log.entries[count - 1].tick;
-            idle.extend(log.entries.range(..count).map(|entry| entry.event));
-            log.entries.drain(..count);
+    /// Moves the events of completed operations to `pool`, and returns how many others remain.
+    pub(super) fn retire(&self, pool: &mut EventPool) -> usize {
+        let events = &mut *lock(&self.events);
+        let completed = self.completed();
+        while let Some(&first) = events.entries.front()
+            && first.tick <= completed
+        {
+            events.retired = first.tick;
+            pool.put(first.event);
+            events.entries.pop_front();
         }
-        let unused = log.entries.front().map_or(log.clocks.len(), |first| {
-            (first.clock_start - log.dropped) as usize
-        });
-        log.clocks.drain(..unused);
-        log.dropped += unused as u64;
-        log.entries.len()
+        let unused = match events.entries.front() {
+            Some(first) => (first.clock_start - events.dropped) as usize,
+            None => events.clocks.len(),
+        };
+        events.clocks.drain(..unused);
+        events.dropped += unused as u64;
+        events.entries.len()
     }
 
     /// The tick of an event that has not been retired, counted from the oldest.
     pub(super) fn nth(&self, index: usize) -> Option<u64> {
-        lock(&self.log).entries.get(index).map(|entry| entry.tick)
+        let events = lock(&self.events);
+        events.entries.get(index).map(|entry| entry.tick)
     }
 }

@@ -1,110 +1,399 @@
-//! Who last used each byte range of an allocation.
+//! Which operations have accessed which bytes of an allocation.
+//!
+//! The bytes are cut into *segments* wherever an access has begun or ended, and the segments are the
+//! leaves of a B-tree. An access is noted in the highest entries that it covers whole, and each node
+//! has a summary of all that is noted within it. So recording an access, or finding what it depends
+//! on, visits two paths of the tree however many segments it covers.
+//!
+//! A write clears the entries that it is noted in, and leaves older stamps elsewhere. That is
+//! harmless: a later access to those bytes does depend on them, and follows them through the write.
 
-use super::clock::Clock;
-use super::{Bytes, EventLogs, Mode, Stamp};
+use std::mem;
+use std::ops::Range;
+
+use super::{Bytes, Clock, EventLogs, Mode, Stamp};
+
+/// The most entries in a node.
+const FAN_OUT: usize = 32;
 
 /// A history with fewer segments than this is not worth compacting.
-const SMALL: usize = 32;
+const SMALL: usize = 256;
 
 #[derive(Default)]
 pub struct History {
-    /// Sorted by start. Each runs up to the next, and bytes before the first are unused.
-    segments: Vec<Segment>,
+    /// The accesses to the whole allocation.
+    whole: Uses,
+    root: Node,
+    segments: usize,
     /// How many segments the last compaction left.
     compacted: usize,
+    /// Empty nodes, kept so that a steady state does not allocate.
+    spare: Vec<Node>,
 }
 
-#[derive(Clone, Default)]
-struct Segment {
-    start: usize,
-    write: Option<Stamp>,
+/// The last write and the last read of each stream.
+#[derive(Clone, Default, PartialEq)]
+struct Uses {
+    writes: Clock,
     reads: Clock,
 }
 
+#[derive(Default)]
+struct Node {
+    /// All that is noted in this node and below it.
+    summary: Uses,
+    /// The first byte of each entry. An entry ends where the next starts, or where the node ends.
+    starts: Vec<usize>,
+    /// For each entry, the accesses that cover all of it.
+    covering: Vec<Uses>,
+    /// For each entry, the node that divides it further. A leaf has none.
+    children: Vec<Node>,
+}
+
+/// An access on its way down the tree.
+struct Note {
+    range: Range<usize>,
+    mode: Mode,
+    stamp: Stamp,
+    /// Whether it follows all that is noted for its bytes, and so can take the place of that.
+    replaces: bool,
+}
+
 impl History {
-    /// Adds to `needs` what a use of `bytes` must follow.
-    pub fn dependencies(&self, bytes: &Bytes, mode: Mode, needs: &mut Clock) {
-        let first = self.after(bytes.start).saturating_sub(1);
-        for segment in self.segments[first..]
-            .iter()
-            .take_while(|segment| segment.start < bytes.end)
-        {
-            needs.extend(segment.write);
+    /// Calls `visit` for each operation that an access to `bytes` must follow.
+    #[inline]
+    pub fn dependencies(&self, bytes: &Bytes, mode: Mode, visit: &mut impl FnMut(Stamp)) {
+        self.whole.conflicts(mode, visit);
+        if bytes.whole {
+            self.root.summary.conflicts(mode, visit);
+        } else {
+            (self.root).dependencies(usize::MAX, &bytes.range(), mode, visit);
+        }
+    }
+
+    /// Records an access that follows its dependencies. Returns whether it added a segment.
+    #[inline]
+    pub fn record(&mut self, bytes: &Bytes, mode: Mode, stamp: Stamp) -> bool {
+        if bytes.whole {
             if mode == Mode::Write {
-                needs.extend(segment.reads.stamps().iter().copied());
+                self.clear();
             }
+            self.whole.add(mode, stamp);
+            return false;
         }
+        self.note(&Note {
+            range: bytes.range(),
+            mode,
+            stamp,
+            replaces: mode == Mode::Write,
+        })
     }
 
-    pub fn record(&mut self, bytes: &Bytes, mode: Mode, stamp: Stamp) {
-        let (first, end) = (self.split(bytes.start), self.split(bytes.end));
-        match mode {
-            Mode::Read => self.segments[first..end]
-                .iter_mut()
-                .for_each(|segment| segment.reads.insert(stamp)),
-            Mode::Write => {
-                self.segments.drain(first + 1..end);
-                self.segments[first].write = Some(stamp);
-                self.segments[first].reads.clear();
-            }
+    #[inline]
+    fn note(&mut self, note: &Note) -> bool {
+        if self.root.starts.is_empty() {
+            self.root.starts.push(0);
+            self.root.covering.push(Uses::default());
         }
+        let added = self.root.note(usize::MAX, note, &mut self.spare);
+        if added == 0 {
+            return false;
+        }
+        self.segments += added;
+        if self.root.starts.len() > FAN_OUT {
+            self.add_level();
+        }
+        true
     }
 
-    /// Records a write of every byte that came before all that is here, which is only reads.
-    pub fn underlay(&mut self, write: Stamp) {
-        self.split(0);
-        self.segments
-            .iter_mut()
-            .for_each(|segment| segment.write = Some(write));
+    #[cold]
+    fn add_level(&mut self) {
+        let old_root = mem::replace(&mut self.root, self.spare.pop().unwrap_or_default());
+        self.root.summary = old_root.summary.clone();
+        self.root.starts.push(0);
+        self.root.covering.push(Uses::default());
+        self.root.children.push(old_root);
+        self.root.split_child(0, &mut self.spare);
     }
 
     /// Forgets completed operations and joins equal neighbours, each time the history has doubled.
-    pub fn compact(&mut self, event_logs: &impl EventLogs) {
-        if self.segments.len() < SMALL.max(2 * self.compacted) {
+    pub fn compact(&mut self, logs: &impl EventLogs) {
+        if self.segments < SMALL.max(2 * self.compacted) {
             return;
         }
-        for segment in &mut self.segments {
-            segment
-                .write
-                .take_if(|stamp| event_logs.is_complete(*stamp));
-            segment.reads.retain(|stamp| !event_logs.is_complete(stamp));
+        let old_root = mem::replace(&mut self.root, self.spare.pop().unwrap_or_default());
+        self.segments = 0;
+        let mut run_start = 0;
+        let mut run = Uses::default();
+        old_root.each_segment(&Uses::default(), &mut |start, mut uses| {
+            uses.writes.retain(|stamp| !logs.is_complete(stamp));
+            uses.reads.retain(|stamp| !logs.is_complete(stamp));
+            if uses != run {
+                self.restore(run_start..start, &run);
+                run_start = start;
+                run = uses;
+            }
+        });
+        self.restore(run_start..usize::MAX, &run);
+        self.compacted = self.segments;
+        old_root.recycle(&mut self.spare);
+    }
+
+    fn restore(&mut self, range: Range<usize>, uses: &Uses) {
+        for (mode, clock) in [(Mode::Write, &uses.writes), (Mode::Read, &uses.reads)] {
+            for &stamp in clock.stamps() {
+                self.note(&Note {
+                    range: range.clone(),
+                    mode,
+                    stamp,
+                    replaces: false,
+                });
+            }
         }
-        self.segments
-            .dedup_by(|next, kept| next.write == kept.write && next.reads == kept.reads);
-        self.compacted = self.segments.len();
     }
 
     pub fn clear(&mut self) {
-        self.segments.clear();
+        self.whole.clear();
+        self.root.clear(&mut self.spare);
+        self.segments = 0;
         self.compacted = 0;
     }
 
     #[cfg(test)]
     pub fn len(&self) -> usize {
-        self.segments.len()
-    }
-
-    /// The index of the first segment that starts after `byte`.
-    fn after(&self, byte: usize) -> usize {
         self.segments
-            .partition_point(|segment| segment.start <= byte)
+    }
+}
+
+impl Uses {
+    #[inline]
+    fn conflicts(&self, mode: Mode, visit: &mut impl FnMut(Stamp)) {
+        for &stamp in self.writes.stamps() {
+            visit(stamp);
+        }
+        if mode == Mode::Write {
+            for &stamp in self.reads.stamps() {
+                visit(stamp);
+            }
+        }
     }
 
-    /// Makes a segment start at `byte`, and returns its index.
-    fn split(&mut self, byte: usize) -> usize {
-        let index = self.after(byte);
-        let rest = match self.segments[..index].last() {
-            Some(before) if before.start == byte => return index - 1,
-            Some(before) => before.clone(),
-            None => Segment::default(),
-        };
-        self.segments.insert(
-            index,
-            Segment {
-                start: byte,
-                ..rest
-            },
-        );
-        index
+    #[inline]
+    fn add(&mut self, mode: Mode, stamp: Stamp) {
+        match mode {
+            Mode::Read => self.reads.insert(stamp),
+            Mode::Write => self.writes.insert(stamp),
+        }
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.writes.merge(&other.writes);
+        self.reads.merge(&other.reads);
+    }
+
+    #[inline]
+    fn clear(&mut self) {
+        self.writes.clear();
+        self.reads.clear();
+    }
+}
+
+/// A node does not know where it ends, so its methods take that as `end`.
+impl Node {
+    fn dependencies(
+        &self,
+        end: usize,
+        range: &Range<usize>,
+        mode: Mode,
+        visit: &mut impl FnMut(Stamp),
+    ) {
+        let mut index = self.entry_at(range.start);
+        while index < self.starts.len() && self.starts[index] < range.end {
+            self.covering[index].conflicts(mode, visit);
+            if let Some(child) = self.children.get(index) {
+                let entry = self.extent(index, end);
+                if covers(range, &entry) {
+                    child.summary.conflicts(mode, visit);
+                } else {
+                    child.dependencies(entry.end, range, mode, visit);
+                }
+            }
+            index += 1;
+        }
+    }
+
+    /// Returns how many segments it added.
+    fn note(&mut self, end: usize, note: &Note, spare: &mut Vec<Node>) -> usize {
+        self.summary.add(note.mode, note.stamp);
+        let mut added = 0;
+        let mut index = self.entry_at(note.range.start);
+        while index < self.starts.len() && self.starts[index] < note.range.end {
+            let entry = self.extent(index, end);
+            if covers(&note.range, &entry) {
+                if note.replaces {
+                    self.covering[index].clear();
+                }
+                self.covering[index].add(note.mode, note.stamp);
+                index += 1;
+            } else if let Some(child) = self.children.get_mut(index) {
+                added += child.note(entry.end, note, spare);
+                if child.starts.len() > FAN_OUT {
+                    self.split_child(index, spare);
+                    index += 1;
+                }
+                index += 1;
+            } else if entry.start < note.range.start {
+                self.split_entry(index, note.range.start);
+                added += 1;
+                index += 1;
+            } else {
+                self.split_entry(index, note.range.end);
+                added += 1;
+            }
+        }
+        added
+    }
+
+    /// The entry that has `byte`, or the first if `byte` lies before this node.
+    #[inline]
+    fn entry_at(&self, byte: usize) -> usize {
+        self.starts
+            .partition_point(|&start| start <= byte)
+            .saturating_sub(1)
+    }
+
+    #[inline]
+    fn extent(&self, index: usize, end: usize) -> Range<usize> {
+        self.starts[index]..self.starts.get(index + 1).copied().unwrap_or(end)
+    }
+
+    /// Cuts an entry in two, of which the second starts at `byte`.
+    #[inline(never)]
+    fn split_entry(&mut self, index: usize, byte: usize) {
+        self.starts.insert(index + 1, byte);
+        self.covering
+            .insert(index + 1, self.covering[index].clone());
+    }
+
+    #[cold]
+    fn split_child(&mut self, index: usize, spare: &mut Vec<Node>) {
+        let left = &mut self.children[index];
+        let mut right = spare.pop().unwrap_or_default();
+        let middle = left.starts.len() / 2;
+        right.starts.extend(left.starts.drain(middle..));
+        right.covering.extend(left.covering.drain(middle..));
+        if !left.children.is_empty() {
+            right.children.extend(left.children.drain(middle..));
+        }
+        left.summarise();
+        right.summarise();
+        self.split_entry(index, right.starts[0]);
+        self.children.insert(index + 1, right);
+    }
+
+    fn summarise(&mut self) {
+        self.summary.clear();
+        let below = self.children.iter().map(|child| &child.summary);
+        for uses in self.covering.iter().chain(below) {
+            self.summary.merge(uses);
+        }
+    }
+
+    /// Calls `visit` with the start of each segment, in order, and all the accesses that cover it.
+    fn each_segment(&self, above: &Uses, visit: &mut impl FnMut(usize, Uses)) {
+        for (index, covering) in self.covering.iter().enumerate() {
+            let mut uses = covering.clone();
+            uses.merge(above);
+            match self.children.get(index) {
+                Some(child) => child.each_segment(&uses, visit),
+                None => visit(self.starts[index], uses),
+            }
+        }
+    }
+
+    fn clear(&mut self, spare: &mut Vec<Node>) {
+        self.summary.clear();
+        self.starts.clear();
+        self.covering.clear();
+        for child in self.children.drain(..) {
+            child.recycle(spare);
+        }
+    }
+
+    fn recycle(mut self, spare: &mut Vec<Node>) {
+        self.clear(spare);
+        spare.push(self);
+    }
+}
+
+#[inline]
+fn covers(outer: &Range<usize>, inner: &Range<usize>) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::{Rng, SeedableRng};
+
+    use super::super::EventLog;
+    use super::*;
+
+    const STREAMS: usize = 3;
+    const SIZE: usize = 6000;
+
+    impl EventLogs for [EventLog; STREAMS] {
+        fn log(&self, stream: u32) -> &EventLog {
+            &self[stream as usize]
+        }
+    }
+
+    #[test]
+    fn a_deep_tree_names_each_bytes_last_accesses_and_nothing_unrelated() {
+        for seed in 0..4 {
+            let mut random = SmallRng::seed_from_u64(seed);
+            let logs: [EventLog; STREAMS] = Default::default();
+            let mut history = History::default();
+            // For each byte: the accesses since its last write, and all that it has ever had.
+            let mut latest = vec![Uses::default(); SIZE];
+            let mut ever = vec![Uses::default(); SIZE];
+            let mut most_segments = 0;
+            for tick in 1..6000 {
+                let start = random.random_range(0..SIZE);
+                let longest = if tick % 50 == 0 { SIZE } else { 3 };
+                let bytes = Bytes {
+                    start,
+                    end: SIZE.min(start + random.random_range(1..=longest)),
+                    whole: false,
+                };
+                let mode = [Mode::Read, Mode::Write][random.random_range(0..2)];
+                let stream = random.random_range(0..STREAMS as u32);
+                let stamp = Stamp { stream, tick };
+
+                let mut found = Clock::default();
+                history.dependencies(&bytes, mode, &mut |stamp| found.insert(stamp));
+                let mut allowed = Clock::default();
+                for byte in bytes.range() {
+                    latest[byte].conflicts(mode, &mut |needed| {
+                        assert!(logs.is_complete(needed) || found.covers(needed));
+                    });
+                    ever[byte].conflicts(mode, &mut |stamp| allowed.insert(stamp));
+                    if mode == Mode::Write {
+                        latest[byte].clear();
+                    }
+                    latest[byte].add(mode, stamp);
+                    ever[byte].add(mode, stamp);
+                }
+                assert!(found.stamps().iter().all(|&stamp| allowed.covers(stamp)));
+
+                history.record(&bytes, mode, stamp);
+                history.compact(&logs);
+                most_segments = most_segments.max(history.len());
+                if seed > 1 && tick % 1500 == 0 {
+                    logs.complete(&stamp.into());
+                }
+            }
+            assert!(most_segments > FAN_OUT * FAN_OUT, "{most_segments}");
+        }
     }
 }

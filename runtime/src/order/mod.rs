@@ -1,72 +1,82 @@
 //! Decides which earlier operations a new one must wait for. Nothing here calls CUDA.
 //!
-//! A *stream* is a stream's identity. Its operations are numbered by *ticks*, and a [`Stamp`] (stream
-//! and tick) names one operation. Ticks are Lamport times: each is higher than that of every
-//! unfinished operation that it follows, on any stream. Three records work together:
+//! # The problem
 //!
-//! - Each allocation has a [`AccessTracker`]: for every byte, the last write and each stream's last read
-//!   since. A read depends on that write, and a write depends on all of them.
-//! - Each stream has a [`StreamTracker`], used under the stream's lock. It holds a vector clock of what the
-//!   stream already follows, and turns dependencies into the fewest waits.
-//! - Each stream has a [`EventLog`], which other streams consult. It holds the event and the clock of
-//!   each unfinished operation, and the tick up to which all are known to be complete.
+//! CUDA runs the operations of one stream in order, and those of different streams in any order. Two
+//! operations *conflict* if they access the same bytes and one of them writes. When they are on
+//! different streams, the earlier one needs an event after it, and the later one's stream must wait
+//! for that event. An event costs about a tenth of a launch and a needless wait costs overlap, so
+//! the aim is to make exactly the waits that are needed, with as few events as possible.
 //!
-//! An operation's event is recorded as late as it can be without covering other work: just before
-//! the stream's next operation, or when another stream asks for it. Often it is then not needed at
-//! all, because the host has waited for the stream, or because the next operation has replaced
-//! every record of this one. A device's only stream puts its events off altogether, and the first
-//! that is asked for stands for all earlier work.
+//! # The parts
 //!
-//! A stream passes to a new stream only once all its work is complete or that stream follows it, and
-//! its ticks carry on. So an old stamp can never be mistaken for new work, and the number of streams stays bounded.
+//! - A [`Stamp`] names one operation, by its stream and its *tick*. Ticks are Lamport times: each
+//!   is higher than the tick of every unfinished operation that it follows, on any stream.
+//! - An [`Access`] is one argument's read or write of some bytes of an [`Allocation`].
+//! - Each allocation has an [`AccessTracker`], which holds the stamps of its accesses. A read
+//!   depends on the earlier writes to its bytes. A write depends on the earlier reads as well.
+//! - Each stream is an [`OrderedStream`], which has two parts. Its [`StreamTracker`], behind the
+//!   stream's lock, knows what the stream already follows, and turns dependencies into the fewest
+//!   waits. Its [`EventLog`], which any thread may read, has the events of its unfinished
+//!   operations, and the tick up to which all operations are known to be complete.
+//! - A [`Backend`] makes the driver calls. The runtime, the unit tests and the loom model each have one.
+//!
+//! [`OrderedStream::submit`] is the one way to add an operation.
+//!
+//! # Events are recorded late
+//!
+//! To *flush* a stream is to record an event behind its latest operation. A stream is flushed just
+//! before its next operation, or when another stream asks for the event. That is as late as can be
+//! without the event covering other work. By then the event is often not needed, because the host
+//! has waited for the stream, or because the next operation has replaced every stamp of this one.
+//! A device's only stream is not flushed until someone asks, and that event stands for all earlier work.
+//!
+//! # An example
+//!
+//! | step | what the program does | what happens here |
+//! | --- | --- | --- |
+//! | 1 | stream A writes `x` | `x` has the writer A:1. No event is recorded. |
+//! | 2 | A writes `y` | `x` still names A:1, so A is flushed first. `y` has the writer A:2. |
+//! | 3 | B reads `x` | B waits for the event of A:1, and not for step 2. `x` has the reader B:2. |
+//! | 4 | B reads `x` again | B:3 replaces B:2. There is no wait, and B:2 never gets an event. |
+//! | 5 | A writes `x` | A needs B:3, which has no event yet. A flushes B and waits. |
+//!
+//! # What callers must keep to
+//!
+//! While an access is being submitted, no thread may submit one that conflicts with it. Rust's
+//! borrows of slices give exactly that: a write needs `&mut`. This *borrow rule* is what makes the
+//! lock-free part of [`AccessTracker`] sound, and that module has the argument.
+//!
+//! A stream's index passes to a new stream only when all its work is complete, or when the new
+//! stream follows that work. The ticks carry on, so an old stamp is never taken for new work.
+//!
+//! Graphs use the same records to find their edges: see [`plan`].
+//!
+//! [`AccessTracker`]: access_tracker::AccessTracker
+//! [`StreamTracker`]: stream_tracker::StreamTracker
 
+mod access;
+mod access_index;
 mod access_tracker;
+mod ancestors;
+mod backend;
 mod clock;
 mod event_log;
-mod events;
+mod event_pool;
 mod history;
+mod intervals;
+mod ordered_stream;
 pub mod plan;
 mod stream_tracker;
 #[cfg(test)]
 mod tests;
+mod variable_lock;
 
-pub use access_tracker::{AccessTracker, Tick};
-pub use clock::Clock;
+pub use access::{Access, Allocation, BufferKey, Bytes, Mode, OwnedAccess, Span};
+pub use access_index::AccessIndex;
+pub use backend::Backend;
+pub use clock::{Clock, Stamp, StreamIndex};
 pub use event_log::{EventLog, EventLogs};
-pub use events::Backend;
-pub use stream_tracker::StreamTracker;
-
-pub type StreamIndex = u32;
-
-/// One operation. Ticks start at 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stamp {
-    pub stream: StreamIndex,
-    pub tick: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Read,
-    Write,
-}
-
-/// Some bytes of an allocation.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Bytes {
-    pub start: usize,
-    pub end: usize,
-    /// Whether they are all of it.
-    pub whole: bool,
-}
-
-/// One operation's use of some bytes.
-///
-/// While the operation is being queued, no other may write those bytes, nor read them if this one
-/// writes them. Rust's borrows of slices give exactly that.
-#[derive(Clone, Copy)]
-pub struct Use<'a> {
-    pub tracker: &'a AccessTracker,
-    pub bytes: &'a Bytes,
-    pub mode: Mode,
-}
+pub use intervals::Intervals;
+pub use ordered_stream::{EventPolicy, OrderedStream, Submitted};
+pub use variable_lock::VariableLock;

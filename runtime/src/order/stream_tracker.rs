@@ -1,220 +1,366 @@
 //! A stream's own state: what it follows, and which of its operations still lack an event.
 
-use super::access_tracker::Tick;
-use super::clock::Clock;
-use super::events::{Backend, Events};
-use super::{Stamp, StreamIndex, Use};
+use std::mem;
 
-/// How many uses of views may pass without an event. Each may add segments to a history, which go
-/// only when the operation is known to be complete.
-const VIEWS_BETWEEN_EVENTS: usize = 256;
+use super::event_pool::{EventPool, PooledEvent};
+use super::{Access, Backend, Clock, EventLog, EventLogs, Stamp, StreamIndex};
+
+/// How many segments a stream may add to histories before it asks the driver how far it has got.
+/// A history forgets an operation only once that is known to be complete.
+const SEGMENTS_BETWEEN_POLLS: usize = 256;
+
+/// How many events a stream records before it asks which are done. One query costs up to a third
+/// of a launch and frees most of them. More events would fall out of the processor's caches.
+const EVENTS_BETWEEN_POLLS: usize = 64;
 
 /// A clock this short is cheaper to carry than to prune.
 const SHORT_CLOCK: usize = 4;
+
+/// The most stamps that an event passes on to those who wait for it, so that a wait costs the same
+/// among a thousand streams. Beyond it, a stream may wait for work that it follows through a third.
+const LONGEST_CLOCK: usize = 32;
 
 pub struct StreamTracker {
     stream: StreamIndex,
     /// The latest operation.
     tick: u64,
-    /// At most how many records in access trackers name the latest operation, or 0 if it has an event.
-    records: usize,
+    /// At most how many stamps in access trackers name the latest operation, or 0 if it has an event.
+    stamps: usize,
     /// Whether access trackers may name an earlier operation that has no event.
     has_unflushed: bool,
-    views: usize,
-    /// What the stream follows on other streams.
-    clock: Clock,
-    clock_changed: bool,
-    events: Events,
-    /// Scratch space, kept so that planning does not allocate.
-    needs: Clock,
+    new_segments: usize,
+    /// What the latest operation must wait for, and once it has begun, what it did wait for.
+    waits: Vec<Stamp>,
+    /// The operations of other streams that this one follows.
+    followed: Clock,
+    has_followed_changed: bool,
+    /// By stream, the tick of what did not fit in `followed`.
+    followed_long_ago: Vec<u64>,
+    pool: EventPool,
+    /// How many events are in the log, and at how many to poll.
+    logged_events: usize,
+    poll_at: usize,
 }
 
+/// Methods take the stream's own `log`, which lies outside the stream's lock.
 impl StreamTracker {
     pub fn new(stream: StreamIndex) -> Self {
         Self {
             stream,
             tick: 0,
-            records: 0,
+            stamps: 0,
             has_unflushed: false,
-            views: 0,
-            clock: Clock::default(),
-            clock_changed: false,
-            events: Events::new(),
-            needs: Clock::default(),
+            new_segments: 0,
+            waits: Vec::new(),
+            followed: Clock::default(),
+            has_followed_changed: false,
+            followed_long_ago: Vec::new(),
+            pool: EventPool::default(),
+            logged_events: 0,
+            poll_at: EVENTS_BETWEEN_POLLS,
         }
     }
 
-    /// Makes the next operation follow `stamp`, whatever memory it uses.
-    pub fn require(&mut self, stamp: Stamp) {
-        self.needs.insert(stamp);
-    }
-
-    /// Starts an operation: queues the waits that `uses` call for, and records them. The caller
-    /// then queues the work, before it lets go of the stream tracker.
+    /// Starts an operation: records its accesses, flushes the operation before if need be, and queues
+    /// the waits. The caller then queues the work, before it unlocks the stream.
     ///
-    /// If the stream is `alone`, no event is recorded for the operation before. After an error
-    /// nothing has been recorded, and the caller must not queue the work.
-    #[inline]
-    pub fn begin<'a, B: Backend>(
+    /// After an error the caller must not queue the work. Accesses that needed no wait stay
+    /// recorded. That is harmless: it is as if the operation had run and done nothing.
+    #[inline(always)]
+    pub fn begin<B: Backend>(
         &mut self,
         backend: &B,
-        uses: impl Iterator<Item = Use<'a>> + Clone,
-        alone: bool,
+        log: &EventLog,
+        accesses: &[Access<'_>],
+        after: Option<Stamp>,
+        may_defer_flush: bool,
     ) -> Result<(), B::Error> {
-        self.try_begin(backend, uses, alone).inspect_err(|_| {
-            self.needs.clear();
-            // Forgetting what the stream follows costs waits at worst.
-            self.clock.clear();
-            self.clock_changed = true;
-        })
+        let previous = self.tick;
+        self.tick += 1;
+        self.waits.clear();
+        if let Some(stamp) = after {
+            self.must_wait(backend, stamp);
+        }
+        let (stamps, replaced) = self.record(backend, accesses, previous);
+        self.has_unflushed |= self.stamps > replaced;
+        self.stamps = stamps;
+
+        if self.has_unflushed && (!may_defer_flush || log.is_event_wanted()) {
+            self.record_event(backend, log, previous)?;
+        }
+        if self.new_segments >= SEGMENTS_BETWEEN_POLLS {
+            self.let_histories_shrink(backend, log, previous)?;
+        }
+        if self.waits.is_empty() {
+            return Ok(());
+        }
+        self.wait_and_record(backend, log, accesses, previous)
+    }
+
+    /// Records each access that needs no wait, and adds the dependencies of the others to `waits`.
+    /// Returns how many accesses there are, and how many of them replaced a stamp of `previous`.
+    #[inline(always)]
+    fn record(
+        &mut self,
+        logs: &impl EventLogs,
+        accesses: &[Access<'_>],
+        previous: u64,
+    ) -> (usize, usize) {
+        let mut stamps = 0;
+        let mut replaced = 0;
+        for access in accesses {
+            let Some(span) = access.span else { continue };
+            let tracker = &span.allocation().tracker;
+            match tracker.fast_slot(self.stream, &span.bytes, access.mode) {
+                Some(slot) => replaced += usize::from(slot.replace(self.tick) == previous),
+                None => self.record_slowly(logs, access, false),
+            }
+            stamps += 1;
+        }
+        (stamps, replaced)
+    }
+
+    #[inline(never)]
+    fn record_slowly(&mut self, logs: &impl EventLogs, access: &Access<'_>, has_waited: bool) {
+        let Some(span) = access.span else { return };
+        let stamp = self.latest();
+        let has_grown = span.allocation().tracker.record_unless(
+            stamp,
+            &span.bytes,
+            access.mode,
+            logs,
+            |earlier| {
+                earlier.stream != stamp.stream && !has_waited && self.must_wait(logs, earlier)
+            },
+        );
+        self.new_segments += usize::from(has_grown);
+    }
+
+    /// Adds `earlier` to `waits`, unless the stream follows it or it is complete.
+    #[inline(never)]
+    fn must_wait(&mut self, logs: &impl EventLogs, earlier: Stamp) -> bool {
+        if self.follows(earlier) || logs.is_complete(earlier) {
+            return false;
+        }
+        if self.waits.last() != Some(&earlier) {
+            self.waits.push(earlier);
+        }
+        true
     }
 
     #[inline]
-    fn try_begin<'a, B: Backend>(
+    fn follows(&self, earlier: Stamp) -> bool {
+        let long_ago = self.followed_long_ago.get(earlier.stream as usize);
+        earlier.stream == self.stream
+            || self.followed.covers(earlier)
+            || long_ago.is_some_and(|&tick| tick >= earlier.tick)
+    }
+
+    /// Queues the waits, and then records every access with a tick above those waited for.
+    #[inline(never)]
+    fn wait_and_record<B: Backend>(
         &mut self,
         backend: &B,
-        uses: impl Iterator<Item = Use<'a>> + Clone,
-        alone: bool,
+        log: &EventLog,
+        accesses: &[Access<'_>],
+        previous: u64,
     ) -> Result<(), B::Error> {
-        let mut kept = self.records;
-        for (index, one) in uses.clone().enumerate() {
-            match one.fast_slot(self.stream) {
-                None => one.dependencies(&mut self.needs),
-                // A fast slot that is used twice replaces only one record.
-                Some(fast_slot)
-                    if kept > 0
-                        && fast_slot.get() == self.tick
-                        && !is_repeat(uses.clone().take(index), one) =>
-                {
-                    kept -= 1
-                }
-                Some(_) => {}
+        // A stream that asks another for an event must owe none, or the two could wait for each other.
+        let lacks_event = |need: &Stamp| !backend.log(need.stream).covers(need.tick);
+        if self.has_unflushed && self.waits.iter().any(lacks_event) {
+            self.record_event(backend, log, previous)?;
+        }
+        let mut needs = mem::take(&mut self.waits);
+        let waited = self.wait_for_all(backend, &mut needs);
+        self.waits = needs;
+        if waited.is_err() {
+            // The failed wait has already added to this. Forgetting costs needless waits at worst.
+            self.followed.clear();
+            return waited;
+        }
+        if self.followed.stamps().len() > SHORT_CLOCK {
+            self.prune_followed(backend);
+        }
+        for access in accesses {
+            let Some(span) = access.span else { continue };
+            let tracker = &span.allocation().tracker;
+            match tracker.fast_slot(self.stream, &span.bytes, access.mode) {
+                Some(slot) => _ = slot.replace(self.tick),
+                None => self.record_slowly(backend, access, true),
             }
-        }
-        // A stream that is about to request an event must owe none, or two could wait for each other.
-        let has_event =
-            |need: &Stamp| need.stream == self.stream || backend.get(need.stream).covers(need.tick);
-        let alone = alone && self.needs.stamps().iter().all(has_event);
-        let crowded = self.views >= VIEWS_BETWEEN_EVENTS;
-        if crowded {
-            self.events.poll(self.stream, backend)?;
-        }
-        if crowded || (!alone && (self.has_unflushed || kept > 0)) {
-            self.flush(backend)?;
-            kept = 0;
-        }
-        let latest = self.follow_needs(backend)?;
-
-        self.has_unflushed |= kept > 0;
-        (self.tick, self.records) = (self.tick.max(latest) + 1, 0);
-        for one in uses {
-            match one.fast_slot(self.stream) {
-                Some(fast_slot) => _ = fast_slot.replace(self.tick),
-                None => one.record(
-                    Stamp {
-                        stream: self.stream,
-                        tick: self.tick,
-                    },
-                    backend,
-                ),
-            }
-            self.records += 1;
-            self.views += usize::from(!one.bytes.whole);
         }
         Ok(())
     }
 
-    /// [`begin`](Self::begin) for an operation whose uses all have fast slots, and so need no wait.
+    /// Leaves in `needs` those that took a wait. The highest tick goes first, since only a wait for
+    /// a higher tick can make another needless.
     #[inline]
-    pub fn begin_fast<'a, B: Backend>(
+    fn wait_for_all<B: Backend>(
         &mut self,
         backend: &B,
-        fast_slots: impl Iterator<Item = &'a Tick>,
-        alone: bool,
+        needs: &mut Vec<Stamp>,
     ) -> Result<(), B::Error> {
-        let previous = self.tick;
-        let (mut replaced, mut records) = (0, 0);
-        for fast_slot in fast_slots {
-            replaced += usize::from(fast_slot.replace(previous + 1) == previous);
-            records += 1;
+        if needs.len() > 1 {
+            needs.sort_unstable_by_key(|need| !need.tick);
         }
-        self.has_unflushed |= self.records > replaced;
-        (self.tick, self.records) = (previous + 1, records);
-        if self.has_unflushed && !alone {
-            self.record_event(backend, previous)
-        } else {
-            Ok(())
+        let mut waited = 0;
+        for index in 0..needs.len() {
+            if self.wait_for(backend, needs[index])? {
+                needs[waited] = needs[index];
+                waited += 1;
+            }
         }
+        needs.truncate(waited);
+        Ok(())
     }
 
-    /// Waits for each need that is neither complete nor followed already, and returns the highest
-    /// tick waited for. The highest goes first, since only it can imply the others.
+    /// Returns whether it took a wait.
     #[inline]
-    fn follow_needs<B: Backend>(&mut self, backend: &B) -> Result<u64, B::Error> {
-        let mut latest = 0;
-        while let Some(need) = self.needs.pop_latest() {
-            let event_log = backend.get(need.stream);
-            if need.stream == self.stream
-                || event_log.completed() >= need.tick
-                || self.clock.covers(need)
-            {
-                continue;
-            }
-            if event_log.flushed() < need.tick {
-                backend.request_flush(need)?;
-            }
-            self.clock_changed = true;
-            let implied = |stamp: Stamp| {
-                self.clock
-                    .extend(Some(stamp).filter(|stamp| stamp.stream != self.stream))
-            };
-            let Some((tick, event)) = event_log.guard_event(need.tick, implied) else {
-                debug_assert!(backend.is_complete(need), "{need:?} has no event");
-                continue;
-            };
-            backend.wait(event.handle())?;
-            backend.waited_for(need);
-            self.clock.insert(Stamp { tick, ..need });
-            latest = latest.max(tick);
+    fn wait_for<B: Backend>(&mut self, backend: &B, need: Stamp) -> Result<bool, B::Error> {
+        let their_log = backend.log(need.stream);
+        if self.follows(need) || their_log.completed() >= need.tick {
+            return Ok(false);
         }
-        if latest > 0 && self.clock.stamps().len() > SHORT_CLOCK {
-            self.clock.retain(|stamp| !backend.is_complete(stamp));
+        if their_log.flushed() < need.tick {
+            backend.request_flush(need)?;
         }
-        Ok(latest)
+        self.has_followed_changed = true;
+        let event = their_log.event_for(need.tick, |implied| {
+            if implied.stream != self.stream {
+                self.followed.insert(implied);
+            }
+        });
+        let Some((tick, event)) = event else {
+            debug_assert!(backend.is_complete(need), "{need:?} has no event");
+            return Ok(false);
+        };
+        backend.wait(event.handle())?;
+        self.followed.insert(Stamp { tick, ..need });
+        self.tick = self.tick.max(tick + 1);
+        Ok(true)
+    }
+
+    #[cold]
+    fn prune_followed(&mut self, logs: &impl EventLogs) {
+        self.followed.retain(|stamp| !logs.is_complete(stamp));
+        self.followed.keep_latest(LONGEST_CLOCK, |evicted| {
+            let index = evicted.stream as usize;
+            if self.followed_long_ago.len() <= index {
+                self.followed_long_ago.resize(index + 1, 0);
+            }
+            self.followed_long_ago[index] = self.followed_long_ago[index].max(evicted.tick);
+        });
+    }
+
+    /// Learns what is complete, and leaves an event from which to learn more the next time.
+    #[cold]
+    fn let_histories_shrink<B: Backend>(
+        &mut self,
+        backend: &B,
+        log: &EventLog,
+        previous: u64,
+    ) -> Result<(), B::Error> {
+        self.new_segments = 0;
+        self.poll(backend, log)?;
+        self.record_event(backend, log, previous)
     }
 
     /// Makes sure that every operation so far has an event or is complete.
     #[inline]
-    pub fn flush<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
-        self.record_event(backend, self.tick)?;
-        self.records = 0;
+    pub fn flush<B: Backend>(&mut self, backend: &B, log: &EventLog) -> Result<(), B::Error> {
+        if !log.covers(self.tick) {
+            self.record_event(backend, log, self.tick)?;
+        }
+        self.has_unflushed = false;
+        self.stamps = 0;
         Ok(())
     }
 
-    /// Closes, and makes sure that the next event needs no driver call but the one that records it.
-    pub fn flush_and_reserve<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
-        self.flush(backend)?;
-        let event = self.events.take(self.stream, backend)?;
-        self.events.idle.push(event);
+    /// Makes sure that the next flush needs no driver call but the one that records the event.
+    #[inline]
+    pub fn reserve_event<B: Backend>(
+        &mut self,
+        backend: &B,
+        log: &EventLog,
+    ) -> Result<(), B::Error> {
+        let event = self.take_event(backend, log)?;
+        self.pool.put(event);
         Ok(())
     }
 
-    /// Records an event for `tick`, which is the last operation on the stream.
+    /// Records an event for `tick`, which is the last operation that the stream has been given.
     #[inline(never)]
-    fn record_event<B: Backend>(&mut self, backend: &B, tick: u64) -> Result<(), B::Error> {
-        let event_log = backend.get(self.stream);
-        if !event_log.covers(tick) {
-            let event = self.events.take(self.stream, backend)?;
+    fn record_event<B: Backend>(
+        &mut self,
+        backend: &B,
+        log: &EventLog,
+        tick: u64,
+    ) -> Result<(), B::Error> {
+        if !log.covers(tick) {
+            let event = self.take_event(backend, log)?;
             backend
                 .record(event.handle())
-                .inspect_err(|_| self.events.idle.push(event))?;
-            event_log.record_event(tick, event, &self.clock, self.clock_changed);
-            self.clock_changed = false;
+                .inspect_err(|_| self.pool.put(event))?;
+            log.push(tick, event, &self.followed, self.has_followed_changed);
+            self.has_followed_changed = false;
+            self.logged_events += 1;
         }
-        (self.has_unflushed, self.views) = (false, 0);
+        self.has_unflushed = false;
         Ok(())
     }
 
+    #[inline]
+    fn take_event<B: Backend>(
+        &mut self,
+        backend: &B,
+        log: &EventLog,
+    ) -> Result<PooledEvent, B::Error> {
+        if self.logged_events < self.poll_at
+            && let Some(event) = self.pool.take()
+        {
+            return Ok(event);
+        }
+        self.recycle_or_create_event(backend, log)
+    }
+
+    #[cold]
+    fn recycle_or_create_event<B: Backend>(
+        &mut self,
+        backend: &B,
+        log: &EventLog,
+    ) -> Result<PooledEvent, B::Error> {
+        self.logged_events = log.retire(&mut self.pool);
+        if self.logged_events >= self.poll_at {
+            self.poll(backend, log)?;
+            let margin = self.logged_events / 4;
+            self.poll_at = EVENTS_BETWEEN_POLLS.max(self.logged_events + margin);
+        } else if self.logged_events == 0 {
+            self.poll_at = EVENTS_BETWEEN_POLLS;
+        }
+        match self.pool.take() {
+            Some(event) => Ok(event),
+            None => backend.create_event().map(PooledEvent::new),
+        }
+    }
+
+    /// Retires the older three quarters of the logged events if they are done, or else the oldest
+    /// quarter. So new events are created only while most of the others are truly in flight.
+    #[cold]
+    fn poll<B: Backend>(&mut self, backend: &B, log: &EventLog) -> Result<(), B::Error> {
+        let logged = log.retire(&mut self.pool);
+        for index in [logged * 3 / 4, logged / 4] {
+            let Some(tick) = log.nth(index) else { continue };
+            let stream = self.stream;
+            let is_done = backend.observe(Stamp { stream, tick }, |event| backend.is_done(event));
+            if is_done.transpose()? == Some(true) {
+                break;
+            }
+        }
+        self.logged_events = log.retire(&mut self.pool);
+        Ok(())
+    }
+
+    #[inline]
     pub fn latest(&self) -> Stamp {
         Stamp {
             stream: self.stream,
@@ -222,14 +368,16 @@ impl StreamTracker {
         }
     }
 
-    /// The latest operation and all that it follows: what is complete once the stream has drained.
+    /// The operations that the latest one waited for.
+    #[inline]
+    pub fn waits(&self) -> &[Stamp] {
+        &self.waits
+    }
+
+    /// The latest operation and what it follows, which are complete once the stream has drained.
     pub fn past(&self) -> Clock {
-        let mut past = self.clock.clone();
+        let mut past = self.followed.clone();
         past.insert(self.latest());
         past
     }
-}
-
-fn is_repeat<'a>(mut earlier: impl Iterator<Item = Use<'a>>, one: Use<'a>) -> bool {
-    earlier.any(|other| std::ptr::eq(other.tracker, one.tracker) && other.bytes.whole)
 }

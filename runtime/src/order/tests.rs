@@ -9,17 +9,16 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::{
-    AccessTracker, Backend, Bytes, EventLog, EventLogs, Mode, Stamp, StreamIndex, StreamTracker,
-    Use,
+    Allocation, Backend, EventLog, EventLogs, EventPolicy, Mode, OrderedStream, Stamp, StreamIndex,
 };
 
+/// A buffer's number, and what is done to which of its bytes.
 type Access = (usize, Range<usize>, Mode);
 
 /// The core, with pretend streams and events. Operations are numbered in the order they are submitted.
 struct Machine {
-    event_logs: Vec<EventLog>,
-    stream_trackers: Vec<RefCell<StreamTracker>>,
-    trackers: Vec<(AccessTracker, usize)>,
+    streams: Vec<OrderedStream>,
+    buffers: Vec<(Allocation, usize)>,
     /// The last operation on each stream.
     last: Vec<usize>,
     /// The operation that each event was last recorded after.
@@ -27,21 +26,22 @@ struct Machine {
     records: Cell<usize>,
     waits: RefCell<Vec<usize>>,
     submitted: usize,
+    is_alone: bool,
 }
 
 /// One stream of the machine, and how its queries of events are answered.
-struct StreamBackend<'a>(&'a Machine, usize, &'a dyn Fn(usize) -> bool);
+struct Pretend<'a>(&'a Machine, usize, &'a dyn Fn(usize) -> bool);
 
-impl EventLogs for StreamBackend<'_> {
-    fn get(&self, stream: StreamIndex) -> &EventLog {
-        &self.0.event_logs[stream as usize]
+impl EventLogs for Pretend<'_> {
+    fn log(&self, stream: StreamIndex) -> &EventLog {
+        &self.0.streams[stream as usize].log
     }
 }
 
-impl Backend for StreamBackend<'_> {
+impl Backend for Pretend<'_> {
     type Error = Infallible;
 
-    fn create(&self) -> Result<usize, Infallible> {
+    fn create_event(&self) -> Result<usize, Infallible> {
         let mut events = self.0.events.borrow_mut();
         events.push(usize::MAX);
         Ok(events.len() - 1)
@@ -67,29 +67,34 @@ impl Backend for StreamBackend<'_> {
 
     fn request_flush(&self, stamp: Stamp) -> Result<(), Infallible> {
         let stream = stamp.stream as usize;
-        self.0.stream_trackers[stream]
-            .borrow_mut()
-            .flush(&StreamBackend(self.0, stream, self.2))
+        self.0.streams[stream].flush_through(&Pretend(self.0, stream, self.2), stamp.tick)
+    }
+
+    fn is_alone(&self) -> bool {
+        self.0.is_alone
+    }
+
+    fn lost_event(&self, error: Infallible) {
+        match error {}
     }
 }
 
 impl Machine {
     fn new(streams: usize, sizes: &[usize]) -> Self {
         Self {
-            event_logs: (0..streams).map(|_| EventLog::default()).collect(),
-            stream_trackers: (0..streams as StreamIndex)
-                .map(StreamTracker::new)
-                .map(RefCell::new)
+            streams: (0..streams as StreamIndex)
+                .map(OrderedStream::new)
                 .collect(),
-            trackers: sizes
+            buffers: sizes
                 .iter()
-                .map(|&size| (AccessTracker::default(), size))
+                .map(|&size| (Allocation::new(0, false), size))
                 .collect(),
             last: vec![usize::MAX; streams],
             events: RefCell::default(),
             records: Cell::new(0),
             waits: RefCell::default(),
             submitted: 0,
+            is_alone: false,
         }
     }
 
@@ -98,28 +103,21 @@ impl Machine {
         &mut self,
         stream: usize,
         accesses: &[Access],
-        alone: bool,
+        is_alone: bool,
         is_done: &dyn Fn(usize) -> bool,
     ) -> Vec<usize> {
-        let bytes = |(buffer, range, _): &Access| Bytes {
-            start: range.start,
-            end: range.end,
-            whole: !range.is_empty() && range.len() == self.trackers[*buffer].1,
+        self.is_alone = is_alone;
+        let span = |(buffer, range, _): &Access| {
+            let (allocation, size) = &self.buffers[*buffer];
+            allocation.span(*size).part(range.start, range.len())
         };
-        let bytes: Vec<Bytes> = accesses.iter().map(bytes).collect();
-        let uses = accesses
-            .iter()
-            .zip(&bytes)
-            .map(|(&(buffer, _, mode), bytes)| Use {
-                tracker: &self.trackers[buffer].0,
-                bytes,
-                mode,
-            });
-        let Ok(()) = self.stream_trackers[stream].borrow_mut().begin(
-            &StreamBackend(self, stream, is_done),
-            uses,
-            alone,
-        );
+        let spans: Vec<_> = accesses.iter().map(span).collect();
+        let accesses: Vec<_> = (accesses.iter().zip(&spans))
+            .map(|(&(_, _, mode), span)| super::Access::new("x", span, mode))
+            .collect();
+        let backend = Pretend(self, stream, is_done);
+        let Ok(()) =
+            self.streams[stream].submit(&backend, &accesses, None, EventPolicy::Lazy, |_| Ok(()));
         self.last[stream] = self.submitted;
         self.submitted += 1;
         let mut waits = self.waits.take();
@@ -128,7 +126,7 @@ impl Machine {
     }
 
     fn synchronize(&self, stream: usize) {
-        StreamBackend(self, stream, &NEVER).complete(&self.stream_trackers[stream].borrow().past());
+        Pretend(self, stream, &NEVER).complete(&self.streams[stream].lock().past());
     }
 }
 
@@ -335,9 +333,7 @@ fn an_event_in_use_is_not_recorded_again() {
             }
         };
         two_operations(&mut machine);
-        let _guard = machine.event_logs[0]
-            .guard_event(1, drop)
-            .filter(|_| pinned);
+        let _guard = machine.streams[0].log.event_for(1, drop).filter(|_| pinned);
         machine.synchronize(0);
         two_operations(&mut machine);
         assert_eq!(
@@ -359,9 +355,63 @@ fn bookkeeping_stays_level_over_many_disjoint_views() {
                 &|_| true,
             );
             assert!(
-                machine.trackers[0].0.segments() < 4000 && machine.events.borrow().len() < 500,
+                machine.buffers[0].0.tracker.segments() < 4000
+                    && machine.events.borrow().len() < 500,
                 "step {step}"
             );
         }
     }
+}
+
+#[test]
+fn among_many_streams_a_turn_is_one_wait_and_its_clock_stays_short() {
+    let mut machine = Machine::new(200, &[8]);
+    for step in 0..1000usize {
+        let waits = machine.submit(step % 200, &[(0, 0..8, Mode::Write)], false, &NEVER);
+        assert_eq!(waits, Vec::from_iter(step.checked_sub(1)));
+        assert!(machine.streams[step % 200].lock().past().stamps().len() <= 33);
+    }
+}
+
+#[test]
+fn among_many_streams_nothing_is_waited_for_twice() {
+    let mut machine = Machine::new(101, &[100]);
+    for stream in 0..100 {
+        machine.submit(
+            stream,
+            &[(0, stream..stream + 1, Mode::Write)],
+            false,
+            &NEVER,
+        );
+    }
+    let read = [(0, 0..99, Mode::Read)];
+    assert_eq!(machine.submit(100, &read, false, &NEVER).len(), 99);
+    assert_eq!(machine.submit(100, &read, false, &NEVER), []);
+}
+
+#[test]
+fn a_history_shrinks_again_after_the_device_was_once_far_behind() {
+    let mut machine = Machine::new(2, &[usize::MAX; 2]);
+    let view = |buffer, step: usize| [(buffer, 2 * step..2 * step + 1, Mode::Write)];
+    for step in 0..20_000 {
+        machine.submit(step % 2, &view(0, step), false, &NEVER);
+    }
+    (0..2).for_each(|stream| machine.synchronize(stream));
+    for step in 0..20_000 {
+        machine.submit(step % 2, &view(1, step), false, &|_| true);
+        assert!(
+            machine.buffers[1].0.tracker.segments() < 2000,
+            "step {step}"
+        );
+    }
+}
+
+#[test]
+fn a_lone_stream_records_no_event_for_views_that_recur() {
+    let mut machine = Machine::new(1, &[100]);
+    for step in 0..10_000 {
+        let start = step % 50 * 2;
+        machine.submit(0, &[(0, start..start + 1, Mode::Write)], true, &NEVER);
+    }
+    assert_eq!(machine.records.get(), 0);
 }

@@ -4,7 +4,8 @@ use std::env;
 use std::panic::Location;
 use std::sync::{LazyLock, Mutex};
 
-use super::StreamRef;
+use super::host;
+use crate::device::StreamRef;
 use crate::error::{Error, Operation, Result};
 use crate::sync::lock;
 
@@ -15,22 +16,19 @@ pub fn is_on() -> bool {
     *IS_ON
 }
 
-/// Calls `launch`. With the switch on, no other launch is under way meanwhile, and it is over on return.
+/// Calls `launch` while no other launch is under way, and waits for it.
 #[track_caller]
-pub fn watch<R>(
-    queue: &StreamRef,
+pub(super) fn watch<R>(
+    stream: &StreamRef,
     operation: &Operation,
     launch: impl FnOnce() -> Result<R>,
 ) -> Result<R> {
     static TURN: Mutex<()> = Mutex::new(());
-    if !is_on() {
-        return launch();
-    }
     let _turn = lock(&TURN);
-    queue.synchronize(operation)?;
-    let (site, launched) = (Location::caller(), launch());
-    launched
-        .and_then(|result| queue.synchronize(operation).map(|()| result))
+    host::synchronize(stream, operation)?;
+    let site = Location::caller();
+    launch()
+        .and_then(|result| host::synchronize(stream, operation).map(|()| result))
         .map_err(|error| match error {
             Error::Unhealthy { cause, .. } => Error::Faulted {
                 operation: *operation,

@@ -6,7 +6,8 @@ use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
 
-use super::thread::{self, Place};
+use super::thread;
+use crate::driver;
 use crate::error::{Error, Operation, Result};
 use crate::sync::lock;
 
@@ -22,8 +23,8 @@ impl Panics {
     }
 
     /// Runs the user's code on the driver's thread, and keeps its panic.
-    pub fn catch(&self, code: impl FnOnce()) {
-        thread::within(Place::Callback, || {
+    fn catch(&self, code: impl FnOnce()) {
+        thread::in_callback(|| {
             if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(code)) {
                 let message = message(payload);
                 lock(&self.0).get_or_insert(message);
@@ -46,6 +47,49 @@ pub fn message(payload: Box<dyn Any + Send>) -> String {
     message
 }
 
+/// A callback that is yet to be queued or captured.
+pub struct Callback {
+    pub code: Code,
+    /// Those of its stream.
+    pub panics: Arc<Panics>,
+}
+
+pub enum Code {
+    Once(Box<dyn FnOnce() + Send>),
+    Repeatable(Box<dyn FnMut() + Send>),
+}
+
+impl Callback {
+    pub(super) fn is_repeatable(&self) -> bool {
+        matches!(self.code, Code::Repeatable(_))
+    }
+
+    /// Takes the callback and gives it to the driver. If the driver refuses, it is put back.
+    pub(super) fn enqueue(place: &mut Option<Self>, stream: driver::Stream) -> driver::Result<()> {
+        let callback = place.take().expect("a callback is queued once");
+        let data = Box::into_raw(Box::new(callback));
+        // SAFETY: `run` takes the box over, and the code is `Send` and borrows nothing.
+        let queued = unsafe { stream.call_host(Self::run, data.cast()) };
+        if queued.is_err() {
+            // SAFETY: the driver has not kept the pointer, so the box is still ours.
+            *place = Some(*unsafe { Box::from_raw(data) });
+        }
+        queued
+    }
+
+    /// # Safety
+    ///
+    /// `data` is a leaked `Box<Callback>`, and this is its only use.
+    unsafe extern "system" fn run(data: *mut c_void) {
+        // SAFETY: the pointer came from a box, which nobody else will take back.
+        let Self { code, panics } = *unsafe { Box::from_raw(data.cast::<Self>()) };
+        panics.catch(|| match code {
+            Code::Once(code) => code(),
+            Code::Repeatable(mut code) => code(),
+        });
+    }
+}
+
 /// A callback in a graph.
 pub struct Recurring {
     code: Mutex<Box<dyn FnMut() + Send>>,
@@ -54,9 +98,9 @@ pub struct Recurring {
 }
 
 impl Recurring {
-    pub fn new(code: impl FnMut() + Send + 'static) -> Arc<Self> {
+    pub fn new(code: Box<dyn FnMut() + Send>) -> Arc<Self> {
         Arc::new(Self {
-            code: Mutex::new(Box::new(code)),
+            code: Mutex::new(code),
             panics: Mutex::default(),
         })
     }
@@ -65,7 +109,7 @@ impl Recurring {
     ///
     /// `data` points to a `Recurring` that lives until this returns.
     pub unsafe extern "system" fn run(data: *mut c_void) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the `Recurring` outlives this call, and is only ever shared.
         let this = unsafe { &*data.cast::<Self>() };
         let panics = Arc::clone(&lock(&this.panics));
         panics.catch(|| lock(&this.code)());

@@ -1,57 +1,74 @@
 //! Preflight and commit.
+//!
+//! Both are inlined into their callers. There the kind of work is known, so a launch pays for none of
+//! the branches that other kinds take.
 
-use std::ptr;
+use super::{Step, Work, blame, thread, trace};
+use crate::device::{DeviceState, StreamRef, stalls};
+use crate::error::{Error, Operation, Result, fail};
+use crate::order::{Access, Allocation, EventPolicy, Stamp};
 
-use super::slot::{State, StreamSlots};
-use super::trace::{self, Traced};
-use super::{Access, DeviceState, Span, StreamRef, blame};
-use crate::driver;
-use crate::error::{Operation, Result};
-use crate::order::{EventLogs, Stamp};
-use crate::sync::{MutexGuard, lock};
+/// An operation that has passed its checks. It holds no lock and has queued nothing.
+#[must_use]
+pub struct Preflight<'a> {
+    stream: &'a StreamRef,
+    operation: &'a Operation,
+    accesses: &'a [Access<'a>],
+}
 
-/// Checks that `accesses` may be made on `queue`. Nothing is queued or locked.
-#[inline]
+/// Checks that this thread may make `accesses` on `stream`.
+#[inline(always)]
 pub fn preflight<'a>(
-    queue: &'a StreamRef,
+    stream: &'a StreamRef,
     operation: &'a Operation,
     accesses: &'a [Access<'a>],
 ) -> Result<Preflight<'a>> {
-    queue.check(operation)?;
-    check_memory(queue.device, operation, accesses)?;
+    stream.device.check(operation)?;
+    for access in accesses {
+        if let Some(span) = access.span
+            && span.allocation().device as usize != stream.device.index
+        {
+            check_elsewhere(stream.device, operation, access.argument, span.allocation())?;
+        }
+    }
     Ok(Preflight {
-        queue,
+        stream,
         operation,
         accesses,
     })
 }
 
-/// Checks that a stream of `device` can reach the memory.
-#[inline]
-pub fn check_memory(
-    device: &DeviceState,
+/// A preflight and its commit in one call that is not inlined, for work that is not as frequent as a launch.
+///
+/// # Safety
+///
+/// As for [`Preflight::commit`].
+#[inline(never)]
+#[track_caller]
+pub unsafe fn perform(
+    stream: &StreamRef,
     operation: &Operation,
     accesses: &[Access<'_>],
-) -> Result<()> {
-    for access in accesses {
-        if let Some(memory) = access.span.map(Span::memory)
-            && !ptr::eq(memory.device, device)
-        {
-            memory.device.check_health(operation)?;
-            if !memory.on_host {
-                return device.expect(operation, access.argument, memory.device);
-            }
-        }
-    }
-    Ok(())
+    work: &mut Work<'_>,
+) -> Result<Option<Stamp>> {
+    // SAFETY: the caller has vouched for the work.
+    unsafe { preflight(stream, operation, accesses)?.commit(work) }
 }
 
-/// An operation that has passed its checks. It holds no lock and has queued nothing.
-#[must_use]
-pub struct Preflight<'a> {
-    queue: &'a StreamRef,
-    operation: &'a Operation,
-    accesses: &'a [Access<'a>],
+/// Of another device's memory, a stream can use only what is pinned.
+#[cold]
+fn check_elsewhere(
+    device: &DeviceState,
+    operation: &Operation,
+    argument: &'static str,
+    allocation: &Allocation,
+) -> Result<()> {
+    let other = DeviceState::with_index(allocation.device);
+    other.check_health(operation)?;
+    if allocation.on_host {
+        return Ok(());
+    }
+    device.expect(operation, argument, other)
 }
 
 impl<'a> Preflight<'a> {
@@ -60,135 +77,113 @@ impl<'a> Preflight<'a> {
         Self { accesses, ..self }
     }
 
-    /// Whether the accesses cover no bytes.
-    pub fn is_empty(&self) -> bool {
-        self.accesses
-            .iter()
-            .filter_map(|access| access.span)
-            .all(|span| span.size() == 0)
-    }
-
-    /// Orders the stream after every conflicting use, records the accesses, and calls `enqueue`
-    /// with the stream locked and its context current.
-    pub fn commit<R>(self, enqueue: impl FnOnce(driver::Stream) -> driver::Result<R>) -> Result<R> {
-        let alone = self.queue.is_alone();
-        self.commit_as(alone, enqueue)
-    }
-
-    /// Like [`commit`](Self::commit), for an `enqueue` that may take long. Nobody who needs the
-    /// stream's earlier work has to wait for it.
-    pub fn commit_slow<R>(
-        self,
-        enqueue: impl FnOnce(driver::Stream) -> driver::Result<R>,
-    ) -> Result<R> {
-        self.commit_as(false, enqueue)
-    }
-
-    fn commit_as<R>(
-        self,
-        alone: bool,
-        enqueue: impl FnOnce(driver::Stream) -> driver::Result<R>,
-    ) -> Result<R> {
-        if self.queue.is_fenced() {
-            return self.commit_fenced(None, enqueue).map(|(result, _)| result);
-        }
-        self.queue.device.call(self.operation, || {
-            let mut state = lock(&self.queue.slot.state);
-            let _traced = self.begin(&mut state, alone)?;
-            enqueue(self.queue.stream)
-        })
-    }
-
-    /// Like [`commit`](Self::commit), for a launch of `kernel`. `call` may be repeated.
-    #[inline]
-    #[track_caller]
-    pub fn commit_launch(
-        self,
-        kernel: &'static Operation,
-        mut call: impl FnMut(driver::Stream) -> driver::Result<()>,
-    ) -> Result<()> {
-        let StreamRef { device, slot, .. } = self.queue;
-        if self.queue.is_fenced() {
-            let call = |stream| call(stream).inspect(|()| slot.launches.push(kernel));
-            return blame::watch(self.queue, kernel, || self.commit(call));
-        }
-        let mut state = lock(&slot.state);
-        let launched = self
-            .begin(&mut state, self.queue.is_alone())
-            .and_then(|_traced| {
-                slot.launches.push(kernel);
-                state.backend.call(call)
-            });
-        drop(state);
-        launched.map_err(|cause| device.blame(self.operation, cause))
-    }
-
-    /// Like [`commit`](Self::commit), for work on borrowed host memory, which is over on return.
-    pub fn commit_and_wait(
-        self,
-        enqueue: impl FnOnce(driver::Stream) -> driver::Result<()>,
-    ) -> Result<()> {
-        self.queue.device.call(self.operation, || {
-            let mut state = lock(&self.queue.slot.state);
-            let queued = {
-                let _traced = self.begin(&mut state, false)?;
-                enqueue(self.queue.stream)
-            };
-            self.queue.drain()?;
-            StreamSlots.complete(&state.tracker.past());
-            queued
-        })
-    }
-
-    /// Like [`commit`](Self::commit), with an event on either side, and following `after` too.
+    /// Runs `work` after every use that its accesses conflict with, or adds it to this thread's capture.
+    /// Returns the operation's stamp, unless it was captured or skipped.
     ///
-    /// This is for work that may stall, so that nobody waits for it who needs only earlier work;
-    /// and for work whose event cannot be left for another thread or device to record. If that event
-    /// fails, the work is queued all the same, and it is later calls that report the fault.
-    #[inline(never)]
-    pub fn commit_fenced<R>(
-        self,
-        after: Option<Stamp>,
-        enqueue: impl FnOnce(driver::Stream) -> driver::Result<R>,
-    ) -> Result<(R, Stamp)> {
-        /// Records the event even if `enqueue` panics.
-        struct Fence<'a>(MutexGuard<'a, State>);
-
-        impl Drop for Fence<'_> {
-            fn drop(&mut self) {
-                if let Err(cause) = self.0.flush() {
-                    self.0.backend.device.fail(cause);
-                }
+    /// # Safety
+    ///
+    /// Doing `work` is sound whenever the memory of the accesses is valid and free of conflicting uses.
+    /// If it can be captured, that also holds each time a graph repeats it.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn commit(self, work: &mut Work<'_>) -> Result<Option<Stamp>> {
+        if let Some(sink) = thread::active_sink() {
+            if !work.can_be_captured() {
+                return fail(Error::InCapture {
+                    operation: *self.operation,
+                });
             }
+            let step = Step {
+                stream: self.stream,
+                operation: self.operation,
+                accesses: self.accesses,
+                work,
+            };
+            return sink.with(|sink| sink.add(step)).map(|()| None);
         }
 
-        self.queue.device.call(self.operation, || {
-            let mut state = lock(&self.queue.slot.state);
-            let State { tracker, backend } = &mut *state;
-            tracker.flush_and_reserve(backend)?;
-            after.into_iter().for_each(|stamp| tracker.require(stamp));
-            let traced = self.begin(&mut state, false)?;
-            let fence = Fence(state);
-            // It ends before the fence, so that the operation is timed within what others wait for.
-            let _traced = traced;
-            Ok((enqueue(self.queue.stream)?, fence.0.tracker.latest()))
-        })
+        let mut policy = work.event_policy();
+        if self.stream.is_restricted() {
+            self.stream.check_restrictions(self.operation)?;
+            policy = EventPolicy::FlushAround;
+        }
+        if work.is_skipped() {
+            return Ok(None);
+        }
+        // SAFETY: both calls need what this function's caller has promised of `work`.
+        let stamp = unsafe {
+            if work.may_stall() || self.stream.is_blamed {
+                self.submit_watched(work, policy)
+            } else {
+                self.submit(work, policy)
+            }
+        };
+        stamp.map(Some)
     }
 
-    /// Queues the waits and records the accesses. Recording comes before the work so that nothing
-    /// can come between the two.
-    #[inline]
-    fn begin(&self, State { tracker, backend }: &mut State, alone: bool) -> driver::Result<Traced> {
-        tracker.begin(
-            backend,
-            self.accesses.iter().filter_map(Access::as_use),
-            alone,
-        )?;
-        Ok(trace::begin(
-            self.queue,
-            self.operation,
-            self.accesses,
-            tracker.latest(),
-        ))
+    /// Locks the stream, queues the waits, records the accesses, and queues the work.
+    ///
+    /// # Safety
+    ///
+    /// As for [`commit`](Self::commit).
+    #[inline(always)]
+    unsafe fn submit(&self, work: &mut Work<'_>, policy: EventPolicy) -> Result<Stamp> {
+        let StreamRef {
+            device,
+            slot,
+            handle,
+            ..
+        } = *self.stream;
+        let blame = |cause| device.blame(self.operation, cause);
+        // Asking which context is current would add a few percent to a launch, and is seldom needed.
+        let launch = work.launch();
+        let _context = if launch.is_none() || self.stream.is_default() {
+            Some(device.context.enter().map_err(blame)?)
+        } else {
+            None
+        };
+
+        let after = work.after();
+        let queued = (slot.order).submit(slot, self.accesses, after, policy, |submitted| {
+            slot.set_latest(submitted.stamp);
+            let _traced = trace::begin(self.stream, self.operation, self.accesses, &submitted);
+            // SAFETY: the caller has vouched for the work, and the waits that order it are queued.
+            let mut enqueue = || unsafe { work.enqueue(handle) };
+            match launch {
+                Some(launch) => {
+                    slot.launches.push(launch);
+                    device.context.on_demand(enqueue)?
+                }
+                None => enqueue()?,
+            }
+            Ok(submitted.stamp)
+        });
+        queued.map_err(blame)
+    }
+
+    /// Like [`submit`](Self::submit), where others must be told of the work: [`stalls`] of a stall, or
+    /// [`blame`] of a launch.
+    ///
+    /// # Safety
+    ///
+    /// As for [`commit`](Self::commit).
+    #[inline(never)]
+    #[track_caller]
+    unsafe fn submit_watched(&self, work: &mut Work<'_>, policy: EventPolicy) -> Result<Stamp> {
+        let is_blamed = self.stream.is_blamed && work.launch().is_some();
+        let mut submit = || {
+            let mut stall = work.may_stall().then(stalls::Queueing::begin);
+            // SAFETY: this function's caller has vouched for the work.
+            let stamp = unsafe { self.submit(work, policy) }?;
+            if let Some(stall) = &mut stall {
+                stall.queued_as(stamp);
+            }
+            Ok(stamp)
+        };
+        if is_blamed {
+            blame::watch(self.stream, self.operation, submit)
+        } else {
+            submit()
+        }
     }
 }

@@ -1,86 +1,46 @@
-//! The host as one more user of memory: asking for and waiting for operations.
+//! The host's waits and queries, with the checks that a public call needs.
 
-use std::mem::ManuallyDrop;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::background::CLEANER;
-use super::slot::{State, StreamSlot, StreamSlots};
-use super::{Access, thread};
-use crate::driver::{self, Event};
+use super::{Work, perform, thread};
+use crate::device::{StreamRef, StreamSlots, host};
 use crate::error::{Operation, Result};
-use crate::order::{Clock, EventLogs, Stamp};
-use crate::sync::try_lock;
+use crate::order::{Access, Stamp};
 
-/// Whether the operation is complete. This never blocks.
+/// Whether the operation `stamp` is complete. This never blocks.
 pub fn poll(stamp: Stamp, operation: &Operation) -> Result<bool> {
-    let slot = StreamSlot::get(stamp.stream);
-    ask(stamp, operation, || {
-        if !slot.event_log.covers(stamp.tick) {
-            let Some(mut state) = try_lock(&slot.state) else {
-                return Ok(false);
-            };
-            state.flush()?;
-        }
-        StreamSlots
-            .observe(stamp, |event| Event(event).is_done())
-            .unwrap_or(Ok(true))
-    })
-}
-
-/// Blocks until the operation is complete.
-pub fn wait(stamp: Stamp, operation: &Operation) -> Result<()> {
-    let slot = StreamSlot::get(stamp.stream);
-    let waited = ask(stamp, operation, || {
-        slot.event_log
-            .request_flush(stamp.tick, &slot.state, State::flush)?;
-        StreamSlots
-            .observe(stamp, |event| Event(event).synchronize().map(|()| true))
-            .unwrap_or(Ok(true))
-    });
-    waited.map(drop)
-}
-
-fn ask(
-    stamp: Stamp,
-    operation: &Operation,
-    query: impl FnOnce() -> driver::Result<bool>,
-) -> Result<bool> {
-    let device = StreamSlot::get(stamp.stream).device;
+    let device = host::device_of(stamp);
     device.check(operation)?;
-    if StreamSlots.is_complete(stamp) {
-        Ok(true)
-    } else {
-        device.call(operation, query)
-    }
+    host::poll(stamp).map_err(|cause| device.blame(operation, cause))
+}
+
+/// Blocks until the operation `stamp` is complete.
+pub fn wait(stamp: Stamp, operation: &Operation) -> Result<()> {
+    let device = host::device_of(stamp);
+    device.check(operation)?;
+    host::wait(stamp).map_err(|cause| device.blame(operation, cause))
 }
 
 /// Blocks until the host may make `access`. The borrow then keeps out all that conflicts with it,
 /// so there is nothing to record.
 pub fn wait_for_access(access: &Access<'_>, operation: &Operation) -> Result<()> {
     thread::check_uncaptured(operation)?;
-    let Some(one) = access.as_use() else {
-        return Ok(());
-    };
-    one.unfinished(&StreamSlots)
-        .stamps()
-        .iter()
-        .try_for_each(|&stamp| wait(stamp, operation))
-}
-
-/// Whether they are all complete. This never blocks.
-pub fn poll_all(operations: &Clock, operation: &Operation) -> Result<bool> {
-    let poll = |done: bool, &stamp| Ok(done && poll(stamp, operation)?);
-    operations.stamps().iter().try_fold(true, poll)
-}
-
-/// Drops `value` once `uses` are complete, or leaks it if they cannot be shown to be.
-pub fn drop_after(uses: Clock, operation: &'static Operation, value: impl Send + 'static) {
-    if thread::check_uncaptured(operation).is_ok() && matches!(poll_all(&uses, operation), Ok(true))
-    {
-        return drop(value);
+    for &stamp in access.unfinished(&StreamSlots).stamps() {
+        wait(stamp, operation)?;
     }
-    let mut value = ManuallyDrop::new(Some(value));
-    CLEANER.add(move || match poll_all(&uses, operation) {
-        Ok(done) => value.take_if(|_| done).is_some(),
-        Err(_) => true,
-    });
+    Ok(())
+}
+
+/// Blocks until the stream's work so far is done.
+pub fn synchronize(stream: &StreamRef, operation: &Operation) -> Result<()> {
+    stream.check(operation)?;
+    if !stream.device.sleeps.load(Relaxed) {
+        return (stream.synchronize()).map_err(|cause| stream.device.blame(operation, cause));
+    }
+    // SAFETY: a mark does nothing.
+    let mark = unsafe { perform(stream, operation, &[], &mut Work::Mark) }?;
+    wait(
+        mark.expect("a mark is never captured or skipped"),
+        operation,
+    )
 }

@@ -1,36 +1,56 @@
-//! Applies [`order`](crate::order) to real streams. Every operation on memory takes its three steps
-//! here: list the accesses, [`preflight`], and [`Preflight::commit`].
+//! The one path that every operation takes to the GPU.
 //!
-//! Locks are taken in this order: variable locks, a stream's state, a device's free queue or a stream's occupant, then any one
-//! of the leaves (a access tracker, a timeline). A thread waits for at most one stream's state, which is why
-//! calls from inside a commit are refused. Drops may happen there, and wait for no stream in use.
+//! # The problem
+//!
+//! A launch, a copy, an allocation and a library call differ in the driver call that queues them, and
+//! in little else. Each must be checked, ordered against the other uses of its memory, and recorded.
+//! In the body of a capture, each must become a node of a graph instead. If every operation did that
+//! for itself, every operation could get it wrong.
+//!
+//! # The parts
+//!
+//! - A list of [`Access`](crate::order::Access)es says which bytes the operation reads and writes.
+//! - [`preflight`] checks that this thread may make calls, that the device is healthy, and that the
+//!   stream can reach the memory. It locks nothing and queues nothing.
+//! - A [`Work`] says what the operation does. The variant settles which driver call queues it, when
+//!   the events around it are recorded, and whether a graph can repeat it.
+//! - [`Preflight::commit`](commit::Preflight::commit) takes the work, and alone decides what becomes of it. Work that is to run
+//!   goes to [`OrderedStream::submit`](crate::order::OrderedStream::submit), which queues the waits
+//!   and records the accesses. Work that is being captured goes to a [`Sink`].
+//! - Each thread has a [mode](thread): it is running operations, or capturing them, or in a place
+//!   where it may make no call.
+//!
+//! # An example
+//!
+//! This is all of a copy within a device, once the lengths have been compared:
+//!
+//! ```text
+//! let accesses = [from.reading("from"), to.writing("to")];
+//! let mut work = Work::Transfer(Transfer::bytes(from.place(), to.place(), from.size()));
+//! preflight(stream, &COPY, &accesses)?.commit(&mut work)
+//! ```
+//!
+//! A new kind of operation is one more variant of [`Work`]. The compiler then asks for its driver call
+//! and its event policy, and for the node that it becomes in a graph.
+//!
+//! # What is promised
+//!
+//! A failed preflight has queued nothing. Work that was queued is always recorded, because the
+//! accesses are recorded first. A thread holds at most one stream's lock, which is why a call from
+//! inside a commit's closure is refused.
+//!
+//! `docs/internals.md` follows one launch and one captured launch through the code.
 
-mod access;
-pub mod background;
 pub mod blame;
 pub mod callback;
-pub mod capture;
 mod commit;
-mod device;
-pub mod fast_path;
-mod fault;
-mod free_queue;
 pub mod host;
-mod registration;
-mod slot;
-pub mod stalls;
-mod stopwatch;
-mod stream_ref;
+mod sink;
 pub mod thread;
 #[cfg_attr(not(feature = "trace"), path = "trace/off.rs")]
 pub mod trace;
-mod variable_lock;
+mod work;
 
-pub use access::{Access, Allocation, Span};
-pub use commit::{check_memory, preflight};
-pub use device::{DeviceState, PerDevice};
-pub use free_queue::{PendingFree, drain_finished_frees, take_waiting};
-pub use registration::{Ownership, Registration};
-pub use stopwatch::Stopwatch;
-pub use stream_ref::StreamRef;
-pub use variable_lock::VariableLock;
+pub use commit::{perform, preflight};
+pub use sink::{Sink, Step};
+pub use work::{ForeignWork, KernelWork, Work};

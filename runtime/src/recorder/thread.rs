@@ -1,71 +1,167 @@
-//! Where the current thread is: some places allow no calls.
+//! The thread's mode, which says what becomes of its operations and whether it may make any.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem;
+use std::ptr::NonNull;
 
+use super::Sink;
+use crate::device::{DeviceState, StreamRef};
+use crate::driver;
 use crate::error::{Error, Operation, Result, fail};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Outside,
-    /// In the body of a capture, where operations become nodes of a graph.
-    Capture,
+#[derive(Clone, Copy)]
+enum Mode {
+    Running,
+    /// In the body of a capture, where operations go to the sink.
+    Capturing(NonNull<dyn Sink>),
     /// In the user's closure, holding a stream's lock. Another call could deadlock.
-    Commit,
-    /// On the driver's own thread, which must not call the driver.
-    Callback,
+    InCommit,
+    /// In a host callback, from which the driver allows no call.
+    InCallback,
+}
+
+pub(super) struct ThreadState {
+    mode: Cell<Mode>,
+    /// Where the program made the call that the thread is in.
+    #[cfg(feature = "trace")]
+    pub site: Cell<Option<&'static std::panic::Location<'static>>>,
 }
 
 thread_local! {
-    static PLACE: Cell<Place> = const { Cell::new(Place::Outside) };
+    /// It has no destructor, so it can be used while the thread's other locals are being destroyed.
+    pub(super) static THREAD: ThreadState = const {
+        ThreadState {
+            mode: Cell::new(Mode::Running),
+            #[cfg(feature = "trace")]
+            site: Cell::new(None),
+        }
+    };
 }
 
 #[inline]
-pub fn check(operation: &Operation) -> Result<()> {
-    match PLACE.get() {
-        Place::Outside | Place::Capture => Ok(()),
-        Place::Commit => fail(Error::Reentry {
-            operation: *operation,
-        }),
-        Place::Callback => fail(Error::InCallback {
-            operation: *operation,
-        }),
+fn mode() -> Mode {
+    THREAD.with(|thread| thread.mode.get())
+}
+
+/// Puts back the mode that the thread had before. Neither end is generic or inlined into other
+/// crates, where a thread-local costs a call.
+struct ModeGuard(Mode);
+
+impl ModeGuard {
+    fn enter(mode: Mode) -> Self {
+        Self(THREAD.with(|thread| thread.mode.replace(mode)))
     }
 }
 
+impl Drop for ModeGuard {
+    fn drop(&mut self) {
+        THREAD.with(|thread| thread.mode.set(self.0));
+    }
+}
+
+/// Refuses a thread that may make no call.
 #[inline]
-pub(super) fn is_in(place: Place) -> bool {
-    PLACE.get() == place
+pub fn check(operation: &Operation) -> Result<()> {
+    let operation = *operation;
+    match mode() {
+        Mode::Running | Mode::Capturing(_) => Ok(()),
+        Mode::InCommit => fail(Error::Reentry { operation }),
+        Mode::InCallback => fail(Error::InCallback { operation }),
+    }
 }
 
 /// Like [`check`], for an operation that a graph cannot repeat.
 #[inline]
 pub fn check_uncaptured(operation: &Operation) -> Result<()> {
-    if is_in(Place::Capture) {
-        fail(Error::InCapture {
+    if active_sink().is_some() {
+        return fail(Error::InCapture {
             operation: *operation,
-        })
-    } else {
-        check(operation)
+        });
     }
+    check(operation)
 }
 
-/// Returns the place before, to which the caller must go back.
+/// Runs `code` with its operations going to `sink`. The caller has [checked](check) the thread.
 #[inline]
-pub(super) fn move_to(place: Place) -> Place {
-    PLACE.replace(place)
-}
-
-/// Runs the user's code in `place`.
-#[inline]
-pub fn within<R>(place: Place, code: impl FnOnce() -> R) -> R {
-    struct Restore(Place);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            PLACE.set(self.0);
-        }
-    }
-
-    let _restore = Restore(PLACE.replace(place));
+pub fn capture<R>(sink: &mut (dyn Sink + '_), code: impl FnOnce() -> R) -> R {
+    // SAFETY: only the lifetime changes, and the guard withdraws the pointer before the borrow ends.
+    let sink = unsafe { mem::transmute::<NonNull<dyn Sink + '_>, NonNull<dyn Sink>>(sink.into()) };
+    let _mode = ModeGuard::enter(Mode::Capturing(sink));
     code()
+}
+
+/// Runs the user's code while a stream is locked.
+pub(super) fn in_commit<R>(code: impl FnOnce() -> R) -> R {
+    let _mode = ModeGuard::enter(Mode::InCommit);
+    code()
+}
+
+/// Runs the user's code on the driver's thread.
+pub(super) fn in_callback<R>(code: impl FnOnce() -> R) -> R {
+    let _mode = ModeGuard::enter(Mode::InCallback);
+    code()
+}
+
+/// Shows that the thread was capturing a moment ago.
+pub struct ActiveSink(PhantomData<*const ()>);
+
+#[inline]
+pub fn active_sink() -> Option<ActiveSink> {
+    matches!(mode(), Mode::Capturing(_)).then_some(ActiveSink(PhantomData))
+}
+
+impl ActiveSink {
+    /// Lends the sink to `code`. Meanwhile the thread's operations run, as if there were no capture.
+    #[inline]
+    pub fn with<R>(self, code: impl FnOnce(&mut dyn Sink) -> R) -> R {
+        let guard = ModeGuard::enter(Mode::Running);
+        let Mode::Capturing(mut sink) = guard.0 else {
+            unreachable!("an active sink is used at once");
+        };
+        // SAFETY: `capture` holds the sink's borrow further up this thread's stack. No second
+        // reference can be made, because the mode does not hold the pointer until the guard drops.
+        code(unsafe { sink.as_mut() })
+    }
+}
+
+/// Runs `code` with its operations running at once, even in the body of a capture.
+pub fn outside_capture<R>(code: impl FnOnce() -> R) -> R {
+    match active_sink() {
+        Some(sink) => sink.with(|_| code()),
+        None => code(),
+    }
+}
+
+impl DeviceState {
+    /// Checks that this thread may call the driver, and that the device has not faulted.
+    #[inline]
+    pub fn check(&self, operation: &Operation) -> Result<()> {
+        check(operation)?;
+        self.check_health(operation)
+    }
+
+    /// After a [`check`](Self::check), makes driver calls that queue no work, with the context current.
+    pub fn call<R>(
+        &self,
+        operation: &Operation,
+        calls: impl FnOnce() -> driver::Result<R>,
+    ) -> Result<R> {
+        self.check(operation)?;
+        self.in_context(calls)
+            .map_err(|cause| self.blame(operation, cause))
+    }
+}
+
+impl StreamRef {
+    /// Checks that this thread could run work on the stream, or wait for it, now.
+    #[inline]
+    pub fn check(&self, operation: &Operation) -> Result<()> {
+        check_uncaptured(operation)?;
+        self.device.check_health(operation)?;
+        if self.is_restricted() {
+            self.check_restrictions(operation)?;
+        }
+        Ok(())
+    }
 }

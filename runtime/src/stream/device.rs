@@ -1,10 +1,12 @@
 //! Devices and what can be asked of them.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, ptr};
 
-use crate::driver::{self, DeviceAttribute, Entered, Residence};
+use crate::device::{DeviceState, host};
+use crate::driver::{self, Context, DeviceAttribute, Entered, Limit, Residence};
 use crate::error::{Operation, Result};
-use crate::recorder::DeviceState;
+use crate::recorder::thread;
 
 const QUERY: Operation = Operation::new("querying a device");
 
@@ -41,6 +43,17 @@ pub struct Properties {
     pub copy_engines: u32,
 }
 
+/// What a thread does while it waits for the GPU. See [`Device::set_wait_mode`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitMode {
+    /// The driver's own wait, which by default keeps a core busy and returns at once.
+    #[default]
+    Spin,
+    /// Leaves the core to others. The wait may last a sixteenth longer, and at most a millisecond.
+    Sleep,
+}
+
 /// Keeps a device current on this thread, from [`Device::make_current`].
 #[must_use = "the context before is restored as soon as this is dropped"]
 pub struct CurrentDevice {
@@ -54,7 +67,9 @@ impl Device {
     ///
     /// If there is no driver.
     pub fn count() -> Result<usize> {
-        DeviceState::count(&Operation::new("counting devices"))
+        const OPERATION: Operation = Operation::new("counting devices");
+        thread::check(&OPERATION)?;
+        DeviceState::count(&OPERATION)
     }
 
     /// Opens the GPU of that number, loading the driver if need be.
@@ -63,7 +78,9 @@ impl Device {
     ///
     /// If there is no driver or no such device.
     pub fn new(ordinal: usize) -> Result<Self> {
-        DeviceState::open(ordinal).map(Self)
+        const OPERATION: Operation = Operation::new("opening a device");
+        thread::check(&OPERATION)?;
+        DeviceState::open(ordinal, &OPERATION).map(Self)
     }
 
     /// The number that it was opened by.
@@ -86,7 +103,7 @@ impl Device {
         let get = |attribute| self.0.gpu.attribute(attribute);
         self.0.call(&QUERY, || {
             Ok(Properties {
-                total_memory: driver::memory_info()?.1,
+                total_memory: self.0.total_memory,
                 multiprocessors: self.0.multiprocessors,
                 warp_size: get(DeviceAttribute::WarpSize)?,
                 max_threads_per_block: get(DeviceAttribute::MaxThreadsPerBlock)?,
@@ -110,6 +127,61 @@ impl Device {
     /// What kind of memory `address` lies in, whoever allocated it and on whichever device.
     pub fn residence(&self, address: u64) -> Result<Residence> {
         self.0.call(&QUERY, || driver::residence(address))
+    }
+
+    /// Blocks until all work on the device is done: that of every stream, and other libraries' too.
+    ///
+    /// # Errors
+    ///
+    /// If that work failed, or in a capture.
+    pub fn synchronize(&self) -> Result<()> {
+        const OPERATION: Operation = Operation::new("synchronize");
+        thread::check_uncaptured(&OPERATION)?;
+        self.0.check_health(&OPERATION)?;
+        host::wait_for_device(self.0).map_err(|cause| self.0.blame(&OPERATION, cause))
+    }
+
+    /// How threads wait for this device.
+    pub fn wait_mode(&self) -> WaitMode {
+        if self.0.sleeps.load(Relaxed) {
+            WaitMode::Sleep
+        } else {
+            WaitMode::Spin
+        }
+    }
+
+    /// Sets how all threads wait for this device: in `synchronize`, for an event, for a download and for
+    /// pinned memory. Other libraries' waits are not affected.
+    pub fn set_wait_mode(&self, mode: WaitMode) {
+        self.0.sleeps.store(mode == WaitMode::Sleep, Relaxed);
+    }
+
+    /// One of the device's limits, in bytes.
+    pub fn limit(&self, limit: Limit) -> Result<usize> {
+        self.0.call(&QUERY, || Context::limit(limit))
+    }
+
+    /// Sets a limit for all kernels on the device, other libraries' too. The driver may round it up,
+    /// and may wait for the device.
+    ///
+    /// ```
+    /// # fn example(device: kernelbind::Device) -> kernelbind::Result<()> {
+    /// device.set_limit(kernelbind::Limit::Stack, 16 << 10)?; // for a kernel that recurses
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the device has no room for it. The heap and the `printf` buffer cannot change once a kernel
+    /// that uses them has been launched.
+    pub fn set_limit(&self, limit: Limit, bytes: usize) -> Result<()> {
+        let operation = Operation::new(match limit {
+            Limit::Stack => "setting the stack size",
+            Limit::PrintfBuffer => "setting the size of the printf buffer",
+            Limit::Heap => "setting the heap size",
+        });
+        self.0.call(&operation, || Context::set_limit(limit, bytes))
     }
 
     /// Says whether the device has been found to have faulted. This asks the driver nothing.

@@ -1,21 +1,18 @@
 //! Points in a stream: to poll, wait for, await, order after, or time.
 
 use std::fmt;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Stream;
+use crate::device::{DeviceState, Stopwatch};
 use crate::driver;
 use crate::error::{Error, Operation, Result};
-use crate::order::Stamp;
-use crate::recorder::background::WAKER;
-use crate::recorder::{self, Access, DeviceState, Stopwatch, host, trace};
-use crate::sync::lock;
+use crate::order::{Access, Stamp};
+use crate::recorder::{self, Work, host, trace};
 
 const RECORD: Operation = Operation::new("recording an event");
-const WAIT: Operation = Operation::new("waiting for an event");
+pub(super) const WAIT: Operation = Operation::new("waiting for an event");
 
 /// The end of all work that a stream had queued when the event was made.
 ///
@@ -34,7 +31,7 @@ const WAIT: Operation = Operation::new("waiting for an event");
 /// ```
 #[derive(Clone)]
 pub struct Event {
-    stamp: Stamp,
+    pub(super) stamp: Stamp,
     device: &'static DeviceState,
     timer: Option<Arc<Stopwatch>>,
 }
@@ -44,40 +41,64 @@ impl Stream {
     #[track_caller]
     pub fn event(&self) -> Result<Event> {
         let _site = trace::called();
-        self.mark(None)
+        self.mark(&RECORD, &[])
     }
 
     /// Like [`event`](Self::event), and notes the time at which the device gets there.
     #[track_caller]
     pub fn timed_event(&self) -> Result<Event> {
         let _site = trace::called();
-        let device = self.queue.device;
+        let device = self.inner.device;
         let timer = device.call(&RECORD, || Stopwatch::new(device))?;
-        self.mark(Some(Arc::new(timer)))
+        let event = self.record_event(&RECORD, &[], timer.event)?;
+        Ok(Event {
+            timer: Some(Arc::new(timer)),
+            ..event
+        })
     }
 
-    fn mark(&self, timer: Option<Arc<Stopwatch>>) -> Result<Event> {
-        let record = |stream: driver::Stream| {
-            timer
-                .as_ref()
-                .map_or(Ok(()), |timer| stream.record(timer.event))
-        };
-        let event = self.fenced(&RECORD, &[], record)?;
-        Ok(Event { timer, ..event })
+    /// Orders the stream as for work that makes `accesses`, and returns that point.
+    pub(crate) fn mark(&self, operation: &Operation, accesses: &[Access<'_>]) -> Result<Event> {
+        // SAFETY: a mark does nothing.
+        unsafe { self.point(operation, accesses, Work::Mark) }
     }
 
-    /// Commits `enqueue`, and returns the point just after it.
-    pub(crate) fn fenced(
+    /// Like [`mark`](Self::mark), and records the driver's `event` there.
+    pub(crate) fn record_event(
         &self,
         operation: &Operation,
         accesses: &[Access<'_>],
-        enqueue: impl FnOnce(driver::Stream) -> driver::Result<()>,
+        event: driver::Event,
     ) -> Result<Event> {
-        let ((), stamp) =
-            recorder::preflight(&self.queue, operation, accesses)?.commit_fenced(None, enqueue)?;
+        // SAFETY: recording an event touches no memory.
+        unsafe { self.point(operation, accesses, Work::RecordEvent(event)) }
+    }
+
+    /// Like [`mark`](Self::mark), and waits for the driver's `event` there.
+    pub(crate) fn wait_event(
+        &self,
+        operation: &Operation,
+        accesses: &[Access<'_>],
+        event: driver::Event,
+    ) -> Result<Event> {
+        // SAFETY: waiting for an event touches no memory.
+        unsafe { self.point(operation, accesses, Work::WaitEvent(event)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`recorder::perform`].
+    unsafe fn point(
+        &self,
+        operation: &Operation,
+        accesses: &[Access<'_>],
+        mut work: Work<'_>,
+    ) -> Result<Event> {
+        // SAFETY: the caller has vouched for the work.
+        let stamp = unsafe { recorder::perform(&self.inner, operation, accesses, &mut work) }?;
         Ok(Event {
-            stamp,
-            device: self.queue.device,
+            stamp: stamp.expect("a point in a stream is never captured or skipped"),
+            device: self.inner.device,
             timer: None,
         })
     }
@@ -87,9 +108,8 @@ impl Stream {
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _site = trace::called();
         event.device.check_health(&WAIT)?;
-        recorder::preflight(&self.queue, &WAIT, &[])?
-            .commit_fenced(Some(event.stamp), |_| Ok(()))
-            .map(drop)
+        // SAFETY: a wait touches no memory.
+        unsafe { self.point(&WAIT, &[], Work::WaitFor(event.stamp)) }.map(drop)
     }
 }
 
@@ -141,66 +161,5 @@ impl fmt::Debug for Event {
             .field("device", &self.device.ordinal)
             .field("timed", &self.timer.is_some())
             .finish()
-    }
-}
-
-/// The future that an [`Event`] turns into. A thread of kernelbind's polls the device for it.
-#[derive(Debug)]
-#[must_use = "a future does nothing until it is awaited"]
-pub struct Completion {
-    stamp: Stamp,
-    /// Holds a waker exactly while the poller has a job for it.
-    waker: Arc<Mutex<Option<Waker>>>,
-}
-
-impl IntoFuture for &Event {
-    type Output = Result<()>;
-    type IntoFuture = Completion;
-
-    fn into_future(self) -> Completion {
-        Completion {
-            stamp: self.stamp,
-            waker: Arc::default(),
-        }
-    }
-}
-
-impl IntoFuture for Event {
-    type Output = Result<()>;
-    type IntoFuture = Completion;
-
-    fn into_future(self) -> Completion {
-        (&self).into_future()
-    }
-}
-
-impl Future for Completion {
-    type Output = Result<()>;
-
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        let stamp = self.stamp;
-        if host::poll(stamp, &WAIT)? {
-            return Poll::Ready(Ok(()));
-        }
-        let before = lock(&self.waker).replace(context.waker().clone());
-        if before.is_some() {
-            return Poll::Pending;
-        }
-        let slot = Arc::downgrade(&self.waker);
-        let watched = WAKER.add(move || {
-            let Some(slot) = slot.upgrade() else {
-                return true;
-            };
-            let over = host::poll(stamp, &WAIT).unwrap_or(true);
-            let waker = lock(&slot).take_if(|_| over);
-            waker.into_iter().for_each(Waker::wake);
-            over
-        });
-        if !watched {
-            // With no thread to be had, the executor has to do the polling.
-            let waker = lock(&self.waker).take();
-            waker.into_iter().for_each(Waker::wake);
-        }
-        Poll::Pending
     }
 }

@@ -7,24 +7,33 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::handle::Shared;
 use super::{Device, Stream};
+use crate::device::{DeviceState, Ownership, PerDevice};
 use crate::driver;
 use crate::error::{Error, Operation, Result};
-use crate::recorder::{DeviceState, Ownership, PerDevice};
+use crate::recorder::thread;
 use crate::sync::lock;
 
 /// The created streams that other code can name, by handle, so that each has one identity.
-static OPEN: PerDevice<Mutex<BTreeMap<usize, Weak<Shared>>>> = PerDevice::new();
+static EXPOSED: PerDevice<Mutex<Exposed>> = PerDevice::new();
+
+#[derive(Default)]
+struct Exposed {
+    streams: BTreeMap<usize, Weak<Shared>>,
+    /// How many were alive when the dropped ones were last removed.
+    alive: usize,
+}
 
 fn with_entry<R>(
     device: &DeviceState,
     handle: driver::Stream,
     change: impl FnOnce(&mut Weak<Shared>) -> R,
 ) -> R {
-    let mut open = lock(OPEN.get(device));
-    if !open.contains_key(&handle.0) {
-        open.retain(|_, stream| stream.strong_count() > 0);
+    let Exposed { streams, alive } = &mut *lock(EXPOSED.get(device));
+    if streams.len() > 2 * *alive {
+        streams.retain(|_, stream| stream.strong_count() > 0);
+        *alive = streams.len();
     }
-    change(open.entry(handle.0).or_default())
+    change(streams.entry(handle.0).or_default())
 }
 
 impl Device {
@@ -39,7 +48,9 @@ impl Device {
     ///
     /// If eight contexts that are not primary have been wrapped already.
     pub unsafe fn wrap_context(context: *mut c_void) -> Result<Self> {
-        DeviceState::wrap(driver::Context(context.expose_provenance())).map(Self)
+        const OPERATION: Operation = Operation::new("wrapping a context");
+        thread::check(&OPERATION)?;
+        DeviceState::wrap(driver::Context(context.expose_provenance()), &OPERATION).map(Self)
     }
 
     /// A `CUstream` or `cudaStream_t` of this device, without owning it. Null and 1 are the legacy
@@ -91,8 +102,12 @@ impl Stream {
     /// is capturing it. Work that others queue there is not recorded unless it is in a
     /// [`Preflight::commit`](crate::Preflight::commit) or a hand-off.
     pub fn to_raw(&self) -> Result<*mut c_void> {
-        let handle = self.queue.open(&Operation::new("exporting a stream"))?;
-        with_entry(self.queue.device, handle, |known| {
+        const OPERATION: Operation = Operation::new("exporting a stream");
+        if !self.inner.is_exposed() {
+            self.inner.device.call(&OPERATION, || self.inner.expose())?;
+        }
+        let handle = self.inner.handle;
+        with_entry(self.inner.device, handle, |known| {
             *known = Arc::downgrade(&self.shared)
         });
         Ok(ptr::with_exposed_provenance_mut(handle.0))
@@ -100,7 +115,7 @@ impl Stream {
 
     /// Where another library's object for this stream is kept.
     #[cfg(feature = "cudarc")]
-    pub(crate) fn twin(&self) -> &std::sync::OnceLock<Arc<dyn std::any::Any + Send + Sync>> {
+    pub(crate) fn twin(&self) -> &std::sync::OnceLock<crate::device::Twin> {
         &self.shared.registration.twin
     }
 }

@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::Device;
+use crate::device::{Ownership, PerDevice, Registration, StreamRef};
 use crate::driver;
 use crate::error::{Error, Operation, Result};
 use crate::recorder::callback::Panics;
-use crate::recorder::{Ownership, PerDevice, Registration, StreamRef};
+use crate::recorder::{blame, host, thread};
 use crate::sync::lock;
 
 const CREATE: Operation = Operation::new("creating a stream");
@@ -23,7 +24,7 @@ const QUERY: Operation = Operation::new("querying a stream");
 /// A clone is the same stream, and threads may share one. Dropping the last handle does not wait,
 /// and queued work still runs.
 pub struct Stream {
-    pub(crate) queue: StreamRef,
+    pub(crate) inner: StreamRef,
     pub(super) shared: Arc<Shared>,
 }
 
@@ -157,14 +158,14 @@ impl Device {
     ) -> Stream {
         let shared = known.upgrade().unwrap_or_else(|| {
             Arc::new(Shared {
-                registration: Registration::new(self.0, stream, ownership),
+                registration: Registration::new(self.0, stream, ownership, blame::is_on()),
                 device: self.clone(),
                 panics: Arc::default(),
             })
         });
         *known = Arc::downgrade(&shared);
         Stream {
-            queue: shared.registration.queue(),
+            inner: shared.registration.stream(),
             shared,
         }
     }
@@ -179,7 +180,7 @@ impl Stream {
     /// A handle that only this thread can use.
     pub(crate) fn on_this_thread(&self) -> Self {
         Self {
-            queue: self.queue.on_this_thread(),
+            inner: self.inner.on_this_thread(),
             ..self.clone()
         }
     }
@@ -190,21 +191,31 @@ impl Stream {
 
     /// Its priority. A lower number is more urgent.
     pub fn priority(&self) -> Result<i32> {
-        self.queue.ask(&QUERY, driver::Stream::priority)
+        self.ask(driver::Stream::priority)
     }
 
     /// Whether it takes turns with the legacy default stream.
     pub fn is_blocking(&self) -> Result<bool> {
-        self.queue.ask(&QUERY, driver::Stream::is_blocking)
+        self.ask(driver::Stream::is_blocking)
     }
 
-    /// Whether all work queued so far is done. This does not block.
+    fn ask<R>(&self, question: fn(driver::Stream) -> driver::Result<R>) -> Result<R> {
+        self.inner.check_thread(&QUERY)?;
+        self.inner
+            .device
+            .call(&QUERY, || question(self.inner.handle))
+    }
+
+    /// Whether all work queued so far is done. This does not block. While another thread is in the
+    /// middle of queueing work on the stream, the answer is `false`.
     ///
     /// # Errors
     ///
     /// As for [`synchronize`](Self::synchronize).
     pub fn is_idle(&self) -> Result<bool> {
-        let idle = self.queue.is_idle(&QUERY)?;
+        thread::check_uncaptured(&QUERY)?;
+        self.inner.device.check_health(&QUERY)?;
+        let idle = self.inner.is_idle(&QUERY)?;
         self.shared.panics.report(QUERY).map(|()| idle)
     }
 
@@ -215,7 +226,7 @@ impl Stream {
     /// If that work failed. A panic in one of the stream's host callbacks is reported once.
     pub fn synchronize(&self) -> Result<()> {
         const OPERATION: Operation = Operation::new("synchronize");
-        self.queue.synchronize(&OPERATION)?;
+        host::synchronize(&self.inner, &OPERATION)?;
         self.shared.panics.report(OPERATION)
     }
 }
@@ -224,7 +235,7 @@ impl Clone for Stream {
     /// The clone of a capture's handle is not tied to that thread.
     fn clone(&self) -> Self {
         Self {
-            queue: self.shared.registration.queue(),
+            inner: self.shared.registration.stream(),
             shared: Arc::clone(&self.shared),
         }
     }

@@ -1,8 +1,14 @@
 //! Stands in for the runtime's module of this name.
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 
 pub use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+
+thread_local! {
+    /// Breaks every lock on purpose: it still excludes, but makes no store visible to the next holder.
+    pub static LOCKS_ORDER_NOTHING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// loom's own mutex can block a thread in `try_lock`, which is just what the core must never do.
 #[derive(Default)]
@@ -35,9 +41,14 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    let ordering = if LOCKS_ORDER_NOTHING.get() {
+        Ordering::Relaxed
+    } else {
+        Ordering::Acquire
+    };
     mutex
         .held
-        .compare_exchange(false, true, Ordering::Acquire, Ordering::Relaxed)
+        .compare_exchange(false, true, ordering, Ordering::Relaxed)
         .ok()?;
     Some(MutexGuard {
         held: &mutex.held,

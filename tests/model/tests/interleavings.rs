@@ -1,4 +1,4 @@
-//! Threads drive the ordering core as the recorder does, against a pretend driver that judges it.
+//! Threads call `OrderedStream::submit`, as the recorder does, against a pretend driver that judges it.
 //!
 //! loom tries every interleaving with up to three preemptions, and every value that a relaxed load
 //! may see. It fails on a deadlock; the driver fails on a missing wait and on one that is too long.
@@ -12,10 +12,10 @@ use std::sync::{Arc, Mutex as Unmodelled};
 
 use kernelbind_model::order::Mode::{Read, Write};
 use kernelbind_model::order::{
-    AccessTracker, Backend, Bytes, EventLog, EventLogs, Mode, Stamp, StreamIndex, StreamTracker,
-    Use,
+    self, Allocation, Backend, EventLog, EventLogs, EventPolicy, Mode, OrderedStream, Stamp,
+    StreamIndex,
 };
-use kernelbind_model::sync::{Mutex, lock};
+use kernelbind_model::sync::LOCKS_ORDER_NOTHING;
 use loom::sync::mpsc::{self, Receiver, Sender};
 use loom::thread;
 
@@ -37,9 +37,8 @@ struct Driver {
 }
 
 struct World {
-    event_logs: [EventLog; STREAMS],
-    stream_trackers: [Mutex<StreamTracker>; STREAMS],
-    trackers: [AccessTracker; 2],
+    streams: [OrderedStream; STREAMS],
+    buffers: [Allocation; 2],
     /// Whether each stream takes itself for its device's only one.
     alone: AtomicBool,
     released: (Sender<()>, Unmodelled<Receiver<()>>),
@@ -50,15 +49,15 @@ struct World {
 struct StreamBackend<'a>(&'a World, usize);
 
 impl EventLogs for StreamBackend<'_> {
-    fn get(&self, stream: StreamIndex) -> &EventLog {
-        &self.0.event_logs[stream as usize]
+    fn log(&self, stream: StreamIndex) -> &EventLog {
+        &self.0.streams[stream as usize].log
     }
 }
 
 impl Backend for StreamBackend<'_> {
     type Error = Infallible;
 
-    fn create(&self) -> Result<usize, Infallible> {
+    fn create_event(&self) -> Result<usize, Infallible> {
         let events = &mut self.0.driver.lock().unwrap().events;
         events.push(Past::new());
         Ok(events.len() - 1)
@@ -83,11 +82,15 @@ impl Backend for StreamBackend<'_> {
 
     fn request_flush(&self, stamp: Stamp) -> Result<(), Infallible> {
         let stream = stamp.stream as usize;
-        self.get(stamp.stream).request_flush(
-            stamp.tick,
-            &self.0.stream_trackers[stream],
-            |stream_tracker| stream_tracker.flush(&StreamBackend(self.0, stream)),
-        )
+        self.0.streams[stream].flush_through(&StreamBackend(self.0, stream), stamp.tick)
+    }
+
+    fn is_alone(&self) -> bool {
+        self.0.alone.load(Relaxed)
+    }
+
+    fn lost_event(&self, error: Infallible) {
+        match error {}
     }
 }
 
@@ -101,46 +104,37 @@ fn conflict(ours: &[Access], theirs: &[Access]) -> bool {
 
 impl World {
     fn submit(&self, stream: usize, accesses: &[Access]) {
-        self.submit_and(stream, accesses, || ());
+        self.submit_and(stream, accesses, EventPolicy::Lazy, || ());
     }
 
-    /// `meanwhile` runs with the stream still locked, as a download's wait does.
-    fn submit_and(&self, stream: usize, accesses: &[Access], meanwhile: impl FnOnce()) {
-        let bytes = |(_, range, _): &Access| Bytes {
-            start: range.start,
-            end: range.end,
-            whole: range.len() == SIZE,
+    /// `meanwhile` runs with the stream still locked, as the closure of a foreign call does.
+    fn submit_and(
+        &self,
+        stream: usize,
+        accesses: &[Access],
+        policy: EventPolicy,
+        meanwhile: impl FnOnce(),
+    ) {
+        let span = |(buffer, range, _): &Access| {
+            self.buffers[*buffer]
+                .span(SIZE)
+                .part(range.start, range.len())
         };
-        let bytes: Vec<Bytes> = accesses.iter().map(bytes).collect();
-        let uses = accesses
-            .iter()
-            .zip(&bytes)
-            .map(|(&(buffer, _, mode), bytes)| Use {
-                tracker: &self.trackers[buffer],
-                bytes,
-                mode,
-            });
-        // As in a launcher, fast slots are looked up before the lock is taken.
-        let fast_slots: Option<Vec<_>> = uses
-            .clone()
-            .map(|one| one.usual_fast_slot(stream as StreamIndex))
+        let spans: Vec<_> = accesses.iter().map(span).collect();
+        let borrowed: Vec<_> = (accesses.iter().zip(&spans))
+            .map(|(&(_, _, mode), span)| order::Access::new("x", span, mode))
             .collect();
-        let mut stream_tracker = lock(&self.stream_trackers[stream]);
-        let alone = self.alone.load(Relaxed);
-        let Ok(()) = match fast_slots {
-            Some(fast_slots) => stream_tracker.begin_fast(
-                &StreamBackend(self, stream),
-                fast_slots.into_iter(),
-                alone,
-            ),
-            None => stream_tracker.begin(&StreamBackend(self, stream), uses, alone),
-        };
-        self.driver.lock().unwrap().enqueue(stream, accesses, alone);
-        meanwhile();
+        let backend = StreamBackend(self, stream);
+        let Ok(()) = self.streams[stream].submit(&backend, &borrowed, None, policy, |_| {
+            let alone = backend.is_alone();
+            self.driver.lock().unwrap().enqueue(stream, accesses, alone);
+            meanwhile();
+            Ok(())
+        });
     }
 
     fn synchronize(&self, stream: usize) {
-        let past = lock(&self.stream_trackers[stream]).past();
+        let past = self.streams[stream].lock().past();
         {
             let driver = &mut *self.driver.lock().unwrap();
             driver.complete.extend(&driver.streams[stream]);
@@ -180,11 +174,8 @@ fn check(before: fn(&World), left: fn(&World), right: fn(&World)) {
         let (release, released) = mpsc::channel();
         let world = Arc::new(World {
             released: (release, released.into()),
-            event_logs: Default::default(),
-            stream_trackers: std::array::from_fn(|stream| {
-                Mutex::new(StreamTracker::new(stream as StreamIndex))
-            }),
-            trackers: Default::default(),
+            streams: std::array::from_fn(|stream| OrderedStream::new(stream as StreamIndex)),
+            buffers: std::array::from_fn(|_| Allocation::new(0, false)),
             alone: AtomicBool::new(false),
             driver: Unmodelled::default(),
         });
@@ -202,7 +193,7 @@ fn whole(buffer: usize, mode: Mode) -> Access {
 }
 
 #[test]
-fn two_streams_demand_events_of_each_other() {
+fn two_streams_request_events_of_each_other() {
     check(
         |world| {
             [0, 1]
@@ -215,7 +206,7 @@ fn two_streams_demand_events_of_each_other() {
 }
 
 #[test]
-fn a_seated_reader_runs_beside_one_that_takes_a_fast_slot() {
+fn a_reader_on_the_fast_path_runs_beside_one_that_takes_a_slot() {
     check(
         |world| world.submit(0, &[whole(0, Write)]),
         |world| (0..2).for_each(|_| world.submit(0, &[whole(0, Read)])),
@@ -279,7 +270,7 @@ fn a_stream_that_is_locked_for_long_holds_up_nobody_who_needs_its_earlier_work()
     check(
         |world| world.submit(0, &[whole(0, Write)]),
         |world| {
-            world.submit_and(0, &[whole(1, Write)], || {
+            world.submit_and(0, &[whole(1, Write)], EventPolicy::Lazy, || {
                 world.released.1.lock().unwrap().recv().unwrap()
             })
         },
@@ -291,13 +282,74 @@ fn a_stream_that_is_locked_for_long_holds_up_nobody_who_needs_its_earlier_work()
 }
 
 #[test]
-fn the_only_streams_of_two_devices_demand_events_of_each_other() {
+fn the_only_streams_of_two_devices_request_events_of_each_other() {
     check(
         |world| {
             world.alone.store(true, Relaxed);
             (0..2).for_each(|stream| world.submit(stream, &[whole(stream, Write)]));
         },
         |world| world.submit(0, &[whole(1, Read)]),
+        |world| world.submit(1, &[whole(0, Read)]),
+    );
+}
+
+#[test]
+fn a_lone_stream_that_is_locked_for_long_has_flushed_first() {
+    check(
+        |world| {
+            world.alone.store(true, Relaxed);
+            world.submit(0, &[whole(0, Write)]);
+        },
+        |world| {
+            world.submit_and(0, &[whole(1, Write)], EventPolicy::FlushBefore, || {
+                world.released.1.lock().unwrap().recv().unwrap()
+            })
+        },
+        |world| {
+            world.submit(1, &[whole(0, Read)]);
+            world.released.0.send(()).unwrap();
+        },
+    );
+}
+
+#[test]
+fn a_stream_that_flushes_at_once_runs_beside_one_that_needs_its_work() {
+    check(
+        |world| world.submit(0, &[whole(0, Write)]),
+        |world| world.submit_and(0, &[whole(0, Read)], EventPolicy::FlushAround, || ()),
+        |world| world.submit(1, &[whole(0, Read), whole(1, Write)]),
+    );
+}
+
+/// Two threads read on one stream, and so store to the same fast slot.
+fn two_threads_read_on_one_stream() {
+    check(
+        |world| world.submit(0, &[whole(0, Write), whole(1, Write)]),
+        |world| world.submit(0, &[whole(0, Read)]),
+        |world| world.submit(0, &[whole(0, Read), whole(1, Write)]),
+    );
+}
+
+#[test]
+fn the_streams_lock_orders_two_stores_to_one_fast_slot() {
+    two_threads_read_on_one_stream();
+}
+
+// The next two each take away one premise of the fast path's soundness, to show that the model can fail.
+
+#[test]
+#[should_panic = "does not follow"]
+fn the_model_fails_if_locks_order_no_memory() {
+    LOCKS_ORDER_NOTHING.set(true);
+    two_threads_read_on_one_stream();
+}
+
+#[test]
+#[should_panic = "does not follow"]
+fn the_model_fails_if_a_write_runs_beside_a_read_of_the_same_bytes() {
+    check(
+        |world| world.submit(0, &[whole(0, Write)]),
+        |world| world.submit(0, &[whole(0, Write)]),
         |world| world.submit(1, &[whole(0, Read)]),
     );
 }

@@ -6,14 +6,16 @@ use std::ptr;
 use super::DeviceArray;
 use super::array::ArrowArray;
 use super::schema::format_of;
+use crate::device::DeviceState;
+use crate::device::background::DESTROYER;
 use crate::driver;
+use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::graph::with_accesses;
 use crate::interop::Exportable;
 use crate::interop::descriptor::{CUDA, drop_without_unwinding, pointer, refusal};
 use crate::interop::fence::Shared;
-use crate::recorder::{DeviceState, background, trace};
+use crate::recorder::trace;
 use crate::stream::Stream;
 
 const EXPORT: Operation = Operation::new("Arrow export");
@@ -93,7 +95,7 @@ fn record<C: Exportable>(stream: &Stream, column: &mut C) -> Result<SyncEvent> {
         device,
     );
     with_accesses(column, |accesses| {
-        stream.fenced(&EXPORT, accesses, |stream| stream.record(event.0))
+        stream.record_event(&EXPORT, accesses, event.0)
     })?;
     Ok(event)
 }
@@ -114,6 +116,6 @@ impl Drop for SyncEvent {
     fn drop(&mut self) {
         let Self(event, device) = *self;
         // SAFETY: this was the handle's only owner. Waits that are already queued are unharmed.
-        background::soon(move || device.tear_down(|| unsafe { event.destroy() }));
+        DESTROYER.run(move || device.tear_down(|| unsafe { event.destroy() }));
     }
 }

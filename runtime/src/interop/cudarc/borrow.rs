@@ -7,8 +7,8 @@ use cudarc::driver::{
 };
 
 use super::for_tuples;
+use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::interop::fence::{fence, give_up};
 use crate::interop::{ForeignMemory, Imported, Readiness};
 use crate::memory::{Buffer, Slice};
@@ -140,11 +140,11 @@ impl Stream {
         // With tracking off, this stream may have cudarc's work on the slice too.
         let mut streams = vec![Self::from_cudarc(home)?, self.clone()];
         streams.dedup();
-        self.queue
+        self.inner
             .device
-            .expect(&BORROW, "slices", streams[0].queue.device)?;
+            .expect(&BORROW, "slices", streams[0].inner.device)?;
         // SAFETY: the caller's promise. The fences here and at the drop order all else.
-        let mut buffer = unsafe { Buffer::foreign(self.queue.device, address, len, None) };
+        let mut buffer = unsafe { Buffer::foreign(self.inner.device, address, len, None) };
         for stream in &streams {
             fence(stream, &BORROW, &mut buffer)?;
         }

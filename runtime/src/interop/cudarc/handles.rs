@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::{CudaContext, CudaStream};
 
+use crate::device::PerDevice;
 use crate::driver::DriverError;
 use crate::error::{Operation, Result};
-use crate::recorder::PerDevice;
 use crate::stream::{Device, Stream};
 
 /// Never dropped, since a device lasts as long as the process.

@@ -10,7 +10,7 @@ use super::for_tuples;
 use crate::error::{Error, Operation, Result};
 use crate::launch::LaunchRecorder;
 use crate::memory::{Buffer, Slice, View, ViewMut};
-use crate::recorder::capture;
+use crate::recorder::thread;
 use crate::stream::Stream;
 
 /// A slice that cudarc may read, in the closure of [`Stream::lend_to_cudarc`].
@@ -95,7 +95,7 @@ impl Stream {
         slices: S,
         enqueue: impl for<'a> FnOnce(&'a Arc<CudaStream>, S::Lent<'a>) -> R,
     ) -> Result<R> {
-        if capture::is_active() && self.queue.is_legacy() {
+        if thread::active_sink().is_some() && self.inner.is_legacy() {
             return Err(Error::InCapture {
                 operation: Operation::new("lending on the legacy stream"),
             });

@@ -5,8 +5,8 @@ use std::ptr::{self, NonNull};
 
 use super::ffi::{DataType, Description, Header, Legacy, MAJOR, MINOR, READ_ONLY, Versioned};
 use super::{Abi, Tensor};
+use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
-use crate::error_with::ErrorWith;
 use crate::interop::Exportable;
 use crate::interop::descriptor::{CUDA, drop_without_unwinding, pointer, refusal};
 use crate::interop::fence::{Shared, fence};

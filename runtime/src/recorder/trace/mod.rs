@@ -5,27 +5,16 @@
 mod notes;
 pub mod timing;
 
-use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
 
 pub use notes::{Note, Wait};
 
-use super::thread::{self, Place};
-use super::{Access, StreamRef};
+use super::thread::{self, THREAD};
+use crate::device::StreamRef;
 use crate::error::Operation;
-use crate::order::Stamp;
-
-pub const IS_ON: bool = true;
-
-thread_local! {
-    /// Where the program made the call that this thread is in.
-    static SITE: Cell<Option<&'static Location<'static>>> = const { Cell::new(None) };
-
-    /// What the operation that this thread is beginning has waited for.
-    static WAITED: RefCell<Vec<Stamp>> = const { RefCell::new(Vec::new()) };
-}
+use crate::order::{Access, Submitted};
 
 /// Lasts as long as a public call.
 pub struct Site {
@@ -36,8 +25,8 @@ pub struct Site {
 /// Notes the caller's place in the program, unless this is within another call.
 #[track_caller]
 pub fn called() -> Site {
-    let outer = SITE.get();
-    SITE.set(outer.or(Some(Location::caller())));
+    let caller = Location::caller();
+    let outer = THREAD.with(|thread| thread.site.replace(thread.site.get().or(Some(caller))));
     Site {
         is_outermost: outer.is_none(),
         _this_thread: PhantomData,
@@ -47,13 +36,9 @@ pub fn called() -> Site {
 impl Drop for Site {
     fn drop(&mut self) {
         if self.is_outermost {
-            SITE.set(None);
+            THREAD.with(|thread| thread.site.set(None));
         }
     }
-}
-
-pub fn waited_for(need: Stamp) {
-    let _ = WAITED.try_with(|waited| waited.borrow_mut().push(need));
 }
 
 /// Lasts while an operation's work is being queued, under its stream's lock.
@@ -61,22 +46,22 @@ pub struct Traced {
     _timer: Option<timing::Timer>,
 }
 
-/// Reports the operation `stamp`, whose waits have been queued.
+/// Reports an operation whose waits have been queued.
 pub fn begin(
-    queue: &StreamRef,
+    stream: &StreamRef,
     operation: &Operation,
     accesses: &[Access<'_>],
-    stamp: Stamp,
+    submitted: &Submitted<'_>,
 ) -> Traced {
-    let note = Arc::new(Note::new(stamp, *operation, SITE.get(), accesses));
-    let waited = WAITED.try_with(RefCell::take).unwrap_or_default();
-    let waits: Vec<_> = waited.into_iter().map(|need| note.explain(need)).collect();
+    let site = THREAD.with(|thread| thread.site.get());
+    let note = Arc::new(Note::new(submitted.stamp, *operation, site, accesses));
+    let waits = Vec::from_iter(submitted.waits.iter().map(|&need| note.explain(need)));
     notes::keep(&note);
     // A subscriber is the user's code, and the stream is locked.
-    thread::within(Place::Commit, || report(&note, &waits));
+    thread::in_commit(|| report(&note, &waits));
     nvtx::range_push!("{}", operation.to_string().replace('\0', " "));
     Traced {
-        _timer: timing::start(queue, note, waits),
+        _timer: timing::start(stream, note, waits),
     }
 }
 

@@ -6,11 +6,9 @@ use std::ops::Range;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
+use crate::device::StreamSlots;
 use crate::error::Operation;
-use crate::order::plan::Touch;
-use crate::order::{EventLogs, Mode, Stamp, StreamIndex};
-use crate::recorder::Access;
-use crate::recorder::slot::StreamSlots;
+use crate::order::{Access, AccessIndex, EventLogs, Mode, OwnedAccess, Stamp, StreamIndex};
 use crate::sync::lock;
 
 /// For each stream. This is several times what the driver lets a stream queue.
@@ -24,7 +22,7 @@ pub struct Note {
     pub operation: Operation,
     /// `None` for what a drop queued.
     pub site: Option<&'static Location<'static>>,
-    touches: Vec<(&'static str, Touch)>,
+    accesses: Vec<OwnedAccess>,
 }
 
 /// Why an operation waited for one on another stream.
@@ -71,52 +69,47 @@ impl Note {
         site: Option<&'static Location<'static>>,
         accesses: &[Access<'_>],
     ) -> Self {
-        let touches = accesses
-            .iter()
-            .filter_map(|access| Some((access.argument, access.touch()?)));
         Self {
             stamp,
             operation,
             site,
-            touches: touches.collect(),
+            accesses: accesses.iter().filter_map(Access::owned).collect(),
         }
     }
 
     pub(super) fn explain(&self, need: Stamp) -> Wait {
         let earlier = find(need);
-        let conflict = earlier
-            .iter()
-            .flat_map(|earlier| &earlier.touches)
-            .find_map(|&(earlier_argument, theirs)| {
-                let &(argument, ours) = self
-                    .touches
-                    .iter()
-                    .find(|(_, ours)| ours.conflicts_with(&theirs))?;
-                Some(Conflict {
-                    argument,
-                    earlier_argument,
-                    bytes: ours.bytes.start.max(theirs.bytes.start)
-                        ..ours.bytes.end.min(theirs.bytes.end),
-                    modes: [ours.mode, theirs.mode],
-                })
-            });
         Wait {
             need,
+            conflict: earlier.as_ref().and_then(|note| self.conflict_with(note)),
             earlier,
-            conflict,
         }
+    }
+
+    /// The first access of `earlier` that conflicts with one of this operation's.
+    fn conflict_with(&self, earlier: &Self) -> Option<Conflict> {
+        // An operation may have thousands of accesses, so they are not compared pair by pair.
+        let mut ours = AccessIndex::default();
+        ours.insert(0, &self.accesses);
+        earlier.accesses.iter().find_map(|theirs| {
+            let (_, position) = ours.conflicts(theirs).min()?;
+            let ours = &self.accesses[position];
+            Some(Conflict {
+                argument: ours.argument,
+                earlier_argument: theirs.argument,
+                bytes: ours.conflict_with(theirs)?,
+                modes: [ours.mode, theirs.mode],
+            })
+        })
     }
 
     /// Such as ``reads `x` 0..16, writes `y` 0..16``.
     pub fn uses(&self) -> String {
-        let text = |(argument, touch): &(_, Touch)| {
-            format!(
-                "{} `{argument}` {:?}",
-                verb(touch.mode),
-                touch.bytes.start..touch.bytes.end
-            )
+        let text = |access: &OwnedAccess| {
+            let verb = verb(access.mode);
+            format!("{verb} `{}` {:?}", access.argument, access.bytes().range())
         };
-        Vec::from_iter(self.touches.iter().map(text)).join(", ")
+        Vec::from_iter(self.accesses.iter().map(text)).join(", ")
     }
 }
 

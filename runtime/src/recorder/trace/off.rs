@@ -1,10 +1,8 @@
 //! The hooks of the `trace` feature, when it is off.
 
-use super::{Access, StreamRef};
+use crate::device::StreamRef;
 use crate::error::Operation;
-use crate::order::Stamp;
-
-pub const IS_ON: bool = false;
+use crate::order::{Access, Submitted};
 
 pub struct Site;
 
@@ -13,12 +11,9 @@ pub fn called() -> Site {
     Site
 }
 
-#[inline(always)]
-pub fn waited_for(_: Stamp) {}
-
 pub struct Traced;
 
 #[inline(always)]
-pub fn begin(_: &StreamRef, _: &Operation, _: &[Access<'_>], _: Stamp) -> Traced {
+pub fn begin(_: &StreamRef, _: &Operation, _: &[Access<'_>], _: &Submitted<'_>) -> Traced {
     Traced
 }

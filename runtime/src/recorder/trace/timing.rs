@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use super::{Note, Wait};
-use crate::recorder::{DeviceState, PerDevice, Stopwatch, StreamRef};
+use crate::device::{DeviceState, PerDevice, Stopwatch, StreamRef};
 use crate::sync::lock;
 
 /// What each of a device's timelines has gathered.
@@ -30,20 +30,20 @@ pub fn open_log(device: &DeviceState) -> Arc<Log> {
 }
 
 /// An operation whose events fail is left out.
-pub(super) fn start(queue: &StreamRef, note: Arc<Note>, waits: Vec<Wait>) -> Option<Timer> {
+pub(super) fn start(stream: &StreamRef, note: Arc<Note>, waits: Vec<Wait>) -> Option<Timer> {
     let mut logs = Vec::new();
-    lock(LOGS.get(queue.device)).retain(|log| log.upgrade().map(|log| logs.push(log)).is_some());
+    lock(LOGS.get(stream.device)).retain(|log| log.upgrade().map(|log| logs.push(log)).is_some());
     if logs.is_empty() {
         return None;
     }
-    let _context = queue.device.context.enter().ok()?;
+    let _context = stream.device.context.enter().ok()?;
     let [start, end] = [
-        Stopwatch::new(queue.device).ok()?,
-        Stopwatch::new(queue.device).ok()?,
+        Stopwatch::new(stream.device).ok()?,
+        Stopwatch::new(stream.device).ok()?,
     ];
-    queue.stream.record(start.event).ok()?;
+    stream.handle.record(start.event).ok()?;
     Some(Timer(
-        *queue,
+        *stream,
         Arc::new(Timed {
             note,
             waits,
@@ -56,9 +56,9 @@ pub(super) fn start(queue: &StreamRef, note: Arc<Note>, waits: Vec<Wait>) -> Opt
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        let Self(queue, timed, logs) = self;
-        queue.device.tear_down(|| {
-            queue.stream.record(timed.end.event)?;
+        let Self(stream, timed, logs) = self;
+        stream.device.tear_down(|| {
+            stream.handle.record(timed.end.event)?;
             logs.iter()
                 .for_each(|log| lock(log).push(Arc::clone(timed)));
             Ok(())

@@ -2,11 +2,16 @@
 
 use std::{error, fmt};
 
-use crate::error::Error;
+use super::Error;
 
-/// Why a call failed, with the resources that it was to take over. `?` turns one that
-/// holds an [`Error`] into that.
+/// Why a call failed, with the resources that it was to take over.
+///
+/// `?` turns it into an [`Error`], a `Box<dyn Error>` or an `anyhow::Error`. The last two keep the
+/// resources, which must then borrow nothing. [`into_error`](Self::into_error) lets the resources go.
 pub struct ErrorWith<R, E = Error>(Box<(E, R)>);
+
+// SAFETY: a shared reference gives access to the error alone. The resources can only be moved out.
+unsafe impl<R, E: Sync> Sync for ErrorWith<R, E> {}
 
 impl<R, E> ErrorWith<R, E> {
     pub(crate) fn new(error: E, resources: R) -> Self {
@@ -18,6 +23,11 @@ impl<R, E> ErrorWith<R, E> {
         &self.0.0
     }
 
+    /// Drops the resources, and returns what went wrong.
+    pub fn into_error(self) -> E {
+        self.into_parts().0
+    }
+
     /// The error and the resources.
     pub fn into_parts(self) -> (E, R) {
         *self.0
@@ -26,7 +36,7 @@ impl<R, E> ErrorWith<R, E> {
 
 impl<R> From<ErrorWith<R>> for Error {
     fn from(failure: ErrorWith<R>) -> Self {
-        failure.into_parts().0
+        failure.into_error()
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::order::Mode;
+use super::Mode;
 
-/// Gives memory that nobody borrows, a module's variables, what [`Use`](crate::order::Use) asks
-/// for. It is opened before any other lock is taken, and only while work is being queued.
+/// Keeps the [borrow rule](super) for a module's variables, which no Rust value borrows.
+///
+/// It is taken before any other lock, and is held only while work is being queued.
 #[derive(Default)]
 pub struct VariableLock(RwLock<()>);
 

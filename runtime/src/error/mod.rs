@@ -1,52 +1,20 @@
 //! What can go wrong, and in which operation.
 
+mod details;
+mod operation;
+mod with;
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
+
+pub use operation::Operation;
+pub use with::ErrorWith;
 
 use crate::driver::DriverError;
 
 /// The result of a kernelbind call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// What was being done when an error arose.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Operation {
-    name: &'static str,
-    kernel: Option<&'static str>,
-}
-
-impl Operation {
-    pub(crate) const fn new(name: &'static str) -> Self {
-        Self { name, kernel: None }
-    }
-
-    pub(crate) const fn on_kernel(name: &'static str, kernel: &'static str) -> Self {
-        Self {
-            name,
-            kernel: Some(kernel),
-        }
-    }
-
-    /// The operation's name, such as `launch` or `upload`.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
-    /// The kernel or variable that it concerns, by its name in Rust.
-    pub fn kernel(&self) -> Option<&'static str> {
-        self.kernel
-    }
-}
-
-impl fmt::Display for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.kernel {
-            Some(kernel) => write!(f, "{} of `{kernel}`", self.name),
-            None => f.write_str(self.name),
-        }
-    }
-}
 
 /// Why a call failed. Unless the driver itself failed, no work was queued.
 #[derive(Clone, thiserror::Error)]
@@ -63,6 +31,18 @@ pub enum Error {
     #[non_exhaustive]
     NoDriver { reason: String },
 
+    /// The process is a forked child of one that had already used CUDA.
+    #[error(
+        "{operation}: CUDA cannot be used in a child that was forked after its parent had used CUDA; \
+         fork before opening a device, or start a new program"
+    )]
+    #[non_exhaustive]
+    Forked {
+        operation: Operation,
+        #[source]
+        cause: DriverError,
+    },
+
     /// The machine has no device of that number.
     #[error("there is no device {ordinal}: the driver sees {count}, numbered from 0")]
     #[non_exhaustive]
@@ -73,6 +53,7 @@ pub enum Error {
     #[non_exhaustive]
     Driver {
         operation: Operation,
+        #[source]
         cause: DriverError,
     },
 
@@ -83,6 +64,7 @@ pub enum Error {
     Unhealthy {
         operation: Operation,
         device: usize,
+        #[source]
         cause: DriverError,
         launches: Arc<[&'static str]>,
     },
@@ -93,6 +75,7 @@ pub enum Error {
     Faulted {
         operation: Operation,
         site: &'static std::panic::Location<'static>,
+        #[source]
         cause: DriverError,
     },
 
@@ -165,6 +148,8 @@ pub enum Error {
         device: usize,
         readiness: &'static str,
         reason: String,
+        #[source]
+        cause: Option<DriverError>,
     },
 
     /// A DLPack or Arrow descriptor is malformed or is not what was asked for, or none can
@@ -312,6 +297,7 @@ pub enum Error {
     #[non_exhaustive]
     Load {
         operation: Operation,
+        #[source]
         cause: DriverError,
         log: String,
     },

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use super::DeviceState;
 use super::slot::StreamSlot;
-use crate::driver::DriverError;
+use crate::driver::{self, DriverError};
 use crate::error::{Error, Operation, Result, fail};
 
 const PER_STREAM: usize = 4;
@@ -20,7 +20,7 @@ pub(super) struct Fault {
 
 /// A stream's last few launches. They are written under its lock, and read without it.
 #[derive(Default)]
-pub(super) struct Launches {
+pub struct Launches {
     ring: [AtomicPtr<Operation>; PER_STREAM],
     count: AtomicUsize,
 }
@@ -33,7 +33,7 @@ impl Launches {
         self.count.store(count + 1, Relaxed);
     }
 
-    /// For when they are known to have ended well.
+    /// Forgets the launches, once they are known to have ended well.
     pub fn clear(&self) {
         self.ring
             .iter()
@@ -71,7 +71,8 @@ impl DeviceState {
         });
     }
 
-    pub(super) fn notice(&self, cause: DriverError) {
+    /// Marks the device as unusable if `cause` says that it is.
+    pub fn notice(&self, cause: DriverError) {
         if cause.is_sticky() {
             self.origin(cause).fail(cause);
         }
@@ -92,15 +93,12 @@ impl DeviceState {
         self.origin(cause)
             .check_health(operation)
             .err()
-            .unwrap_or(Error::Driver {
-                operation: *operation,
-                cause,
-            })
+            .unwrap_or_else(|| Error::from_driver(operation, cause))
     }
 
     #[inline]
-    pub(super) fn fault(&self) -> Option<DriverError> {
-        self.fault.get().map(|fault| fault.cause)
+    pub(super) fn first_fault(&self) -> driver::Result<()> {
+        self.fault.get().map_or(Ok(()), |fault| Err(fault.cause))
     }
 
     pub fn is_healthy(&self) -> bool {

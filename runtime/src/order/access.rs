@@ -1,0 +1,258 @@
+//! Memory, and an operation's accesses to it.
+
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::access_tracker::AccessTracker;
+use super::{Clock, EventLogs, StreamIndex, VariableLock};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    Read,
+    Write,
+}
+
+/// Some bytes of an allocation.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Bytes {
+    pub start: usize,
+    pub end: usize,
+    /// Whether they are the whole allocation. An empty range never is.
+    pub whole: bool,
+}
+
+impl Bytes {
+    pub const EVERYTHING: Self = Self {
+        start: 0,
+        end: usize::MAX,
+        whole: true,
+    };
+
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+}
+
+/// What is known of one allocation. The fields that a launch reads come first, to share a cache line.
+#[repr(C)]
+pub struct Allocation {
+    /// The index of its device.
+    pub device: u32,
+    /// Whether it is pinned host memory, which a stream of any device may use.
+    pub on_host: bool,
+    /// Tells the buffer that has it now from every other buffer, of any allocation.
+    pub generation: AtomicU64,
+    pub(super) tracker: AccessTracker,
+    /// `Some` for a module's variable, which is never freed.
+    pub variable_lock: Option<&'static VariableLock>,
+}
+
+impl Allocation {
+    pub fn new(device: u32, on_host: bool) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        // Each allocation counts up from an even number. A large odd multiplier keeps those far apart.
+        let first = SERIAL
+            .fetch_add(2, Relaxed)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self {
+            device,
+            on_host,
+            generation: AtomicU64::new(first),
+            tracker: AccessTracker::default(),
+            variable_lock: None,
+        }
+    }
+
+    /// Tells it from every other live allocation.
+    #[inline]
+    pub fn key(&self) -> usize {
+        ptr::from_ref(self).addr()
+    }
+
+    /// All of an allocation that has `size` bytes.
+    #[inline]
+    pub fn span(&self, size: usize) -> Span {
+        Span {
+            allocation: self.into(),
+            bytes: Bytes {
+                start: 0,
+                end: size,
+                whole: size > 0,
+            },
+        }
+    }
+
+    /// Each stream's last access that is not known to be complete: what must end before the memory
+    /// can be freed. Like a write, this needs exclusive use of the allocation.
+    pub fn unfinished(&self, logs: &impl EventLogs) -> Clock {
+        self.tracker
+            .unfinished(&Bytes::EVERYTHING, Mode::Write, logs)
+    }
+
+    /// Whether `stream` could write it with no wait. This also needs exclusive use of the allocation.
+    #[inline]
+    pub fn is_free_for(&self, stream: StreamIndex, logs: &impl EventLogs) -> bool {
+        if self.tracker.is_exclusive_to(stream) {
+            return true;
+        }
+        let unfinished = self.unfinished(logs);
+        unfinished.stamps().iter().all(|used| used.stream == stream)
+    }
+}
+
+/// Some bytes of a particular allocation. Whoever holds a span keeps its allocation alive.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Span {
+    allocation: NonNull<Allocation>,
+    pub bytes: Bytes,
+}
+
+// SAFETY: a span is a shared reference to an `Allocation`, which is `Sync`, and some numbers.
+unsafe impl Send for Span {}
+// SAFETY: sharing a span only shares that reference.
+unsafe impl Sync for Span {}
+
+impl Span {
+    #[inline]
+    pub fn allocation(&self) -> &Allocation {
+        // SAFETY: the holder of a span keeps its allocation alive.
+        unsafe { self.allocation.as_ref() }
+    }
+
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.bytes.end - self.bytes.start
+    }
+
+    /// `size` bytes from `offset` on, which lie within this span.
+    #[inline]
+    pub fn part(self, offset: usize, size: usize) -> Self {
+        let start = self.bytes.start + offset;
+        Self {
+            bytes: Bytes {
+                start,
+                end: start + size,
+                whole: self.bytes.whole && size == self.size(),
+            },
+            ..self
+        }
+    }
+}
+
+/// One argument's read or write. Whoever makes one holds the matching borrow of those bytes.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    /// The argument's name, for errors and traces.
+    pub argument: &'static str,
+    /// `None` for an optional argument that was left out.
+    pub span: Option<&'a Span>,
+    pub mode: Mode,
+}
+
+impl<'a> Access<'a> {
+    #[inline]
+    pub fn new(argument: &'static str, span: &'a Span, mode: Mode) -> Self {
+        Self {
+            argument,
+            span: Some(span),
+            mode,
+        }
+    }
+
+    /// Whether it covers no bytes.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.span.is_none_or(|span| span.size() == 0)
+    }
+
+    /// Its owned form, unless it is empty.
+    #[inline]
+    pub fn owned(&self) -> Option<OwnedAccess> {
+        let span = self.span.filter(|span| span.size() > 0)?;
+        Some(OwnedAccess::new(self.argument, *span, self.mode))
+    }
+
+    /// What it must follow, less what is known to be complete.
+    pub fn unfinished(&self, logs: &impl EventLogs) -> Clock {
+        match self.span {
+            Some(span) => (span.allocation().tracker).unfinished(&span.bytes, self.mode, logs),
+            None => Clock::default(),
+        }
+    }
+}
+
+/// Names one buffer: the key of its allocation, and its generation.
+pub type BufferKey = (usize, u64);
+
+/// An access that outlasts its borrow, as a graph or a trace keeps it. Its allocation may be gone.
+#[derive(Clone, Copy)]
+pub struct OwnedAccess {
+    pub argument: &'static str,
+    pub mode: Mode,
+    /// The generation of the buffer that was accessed.
+    pub generation: u64,
+    pub variable_lock: Option<&'static VariableLock>,
+    /// Private, because its allocation must not be looked at.
+    span: Span,
+}
+
+impl OwnedAccess {
+    #[inline]
+    pub fn new(argument: &'static str, span: Span, mode: Mode) -> Self {
+        Self {
+            argument,
+            mode,
+            generation: span.allocation().generation.load(Relaxed),
+            variable_lock: span.allocation().variable_lock,
+            span,
+        }
+    }
+
+    /// The [key](Allocation::key) that its allocation had.
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.span.allocation.addr().get()
+    }
+
+    #[inline]
+    pub fn buffer(&self) -> BufferKey {
+        (self.memory(), self.generation)
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &Bytes {
+        &self.span.bytes
+    }
+
+    /// Another access to the same buffer.
+    pub fn with(mut self, bytes: Bytes, mode: Mode) -> Self {
+        self.span.bytes = bytes;
+        self.mode = mode;
+        self
+    }
+
+    /// Whether the two differ in their argument's name at most.
+    #[inline]
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.span == other.span && self.mode == other.mode && self.generation == other.generation
+    }
+
+    /// The bytes that both use, if one of them writes those.
+    pub fn conflict_with(&self, other: &Self) -> Option<Range<usize>> {
+        let start = self.bytes().start.max(other.bytes().start);
+        let end = self.bytes().end.min(other.bytes().end);
+        let one_writes = self.mode == Mode::Write || other.mode == Mode::Write;
+        (self.memory() == other.memory() && one_writes && start < end).then_some(start..end)
+    }
+
+    /// # Safety
+    ///
+    /// While the result lasts, the caller holds a borrow of the buffer that allows this access.
+    #[inline]
+    pub unsafe fn borrowed(&self) -> Access<'_> {
+        Access::new(self.argument, &self.span, self.mode)
+    }
+}

@@ -1,0 +1,24 @@
+//! What the ordering core needs done in the driver.
+
+use super::{EventLogs, Stamp};
+
+/// The driver calls for one stream. Only the backend knows what an event's number means.
+pub trait Backend: EventLogs {
+    type Error;
+
+    fn create_event(&self) -> Result<usize, Self::Error>;
+    fn is_done(&self, event: usize) -> Result<bool, Self::Error>;
+    fn record(&self, event: usize) -> Result<(), Self::Error>;
+    fn wait(&self, event: usize) -> Result<(), Self::Error>;
+
+    /// Calls [`flush_through`](super::OrderedStream::flush_through) on the stream of `stamp`, with
+    /// that stream's own backend.
+    fn request_flush(&self, stamp: Stamp) -> Result<(), Self::Error>;
+
+    /// Whether the device has no other stream. A stale answer costs time and never order, since any
+    /// stream can ask for the event that it needs.
+    fn is_alone(&self) -> bool;
+
+    /// Is told that work was queued, but that the event which had to follow at once could not be.
+    fn lost_event(&self, error: Self::Error);
+}
