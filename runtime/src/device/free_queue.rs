@@ -4,6 +4,7 @@
 //! it earlier on a user's stream could block the drop, and a stream that waited for the uses would
 //! hold up every free behind it. Meanwhile an allocation may take the block: see `memory::allocate`.
 
+use std::cmp::Reverse;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
@@ -145,10 +146,22 @@ impl FreeQueue {
         Some(self.hand_over(block.or_else(|| self.on_one_stream.take_oldest())?))
     }
 
-    /// Takes all blocks that are still in use, the latest first.
+    /// Takes all blocks that are still in use, the latest first, since a wait for that one may cover
+    /// the others.
     pub fn take_busy(&self) -> Vec<Arc<Block>> {
         let all = (self.on_one_stream.take_all()).chain(self.on_several_streams.take_all());
-        all.map(|block| self.hand_over(block)).collect()
+        let mut blocks: Vec<_> = all.map(|block| self.hand_over(block)).collect();
+        blocks.sort_by_cached_key(|block| {
+            Reverse(
+                block
+                    .unfinished()
+                    .stamps()
+                    .iter()
+                    .map(|stamp| stamp.tick)
+                    .max(),
+            )
+        });
+        blocks
     }
 
     fn hand_over(&self, block: Arc<Block>) -> Arc<Block> {

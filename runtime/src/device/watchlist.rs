@@ -83,11 +83,9 @@ impl<T> Watchlist<T> {
         self.remove(oldest)
     }
 
-    /// Takes all entries, each stream's latest first.
+    /// Takes all entries.
     pub fn take_all(&self) -> impl Iterator<Item = T> + use<T> {
-        std::mem::take(&mut lock(&self.0).values)
-            .into_values()
-            .rev()
+        std::mem::take(&mut lock(&self.0).values).into_values()
     }
 
     /// Passes each entry whose operation is over to `finish`. The list is not locked meanwhile.

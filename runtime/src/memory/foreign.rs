@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::buffer::{Buffer, Owner};
 use crate::device::{ALIGNMENT, Block, BlockOwner, DeviceState, PerDevice, drop_after};
 use crate::order::Intervals;
+use crate::recorder::thread;
 use crate::sync::lock;
 
 /// Those that are alive, by address. They may overlap each other and our own blocks.
@@ -56,8 +57,15 @@ impl BlockOwner for ForeignOwner {
     fn take_back(&self, block: Arc<Block>) {
         let device = block.device();
         lock(IMPORTED.get(device)).remove(addresses(&block), block.allocation.key());
-        if let Some(owner) = lock(&self.0).take() {
-            drop_after::later(device, block.unfinished(), owner);
+        let Some(owner) = lock(&self.0).take() else {
+            return;
+        };
+        // The owner's drop may call the driver, which not every thread may.
+        let uses = block.unfinished();
+        if uses.is_empty() && thread::is_running() {
+            drop_after::now(device, owner);
+        } else {
+            drop_after::later(device, uses, owner);
         }
     }
 }

@@ -83,7 +83,8 @@ impl Device {
 
     /// A buffer that no work is using, whose contents are unspecified.
     pub(super) fn allocate_pinned<T>(&self, len: usize) -> Result<Pinned<T>> {
-        self.0.check(&ALLOCATE)?;
+        // A thread that has no context gets this one, whether or not the cache has a block.
+        self.0.call(&ALLOCATE, || Ok(()))?;
         let (requested, size) = size_of_elements::<T>(len);
         let block = match size {
             Some(0) => return Ok(Buffer::new(Block::empty(self.0, true), len, Owner::Nobody)),

@@ -62,6 +62,10 @@ impl EventPool {
         Some(self.0.swap_remove(index))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline]
     pub fn put(&mut self, event: PooledEvent) {
         self.0.push(event);

@@ -13,8 +13,8 @@ use std::ops::Range;
 
 use super::{Bytes, Clock, EventLogs, Mode, Stamp};
 
-/// The most entries in a node.
-const FAN_OUT: usize = 32;
+/// The most entries in a node. An access adds up to two before the node is split, which makes 32.
+const FAN_OUT: usize = 30;
 
 /// A history with fewer segments than this is not worth compacting.
 const SMALL: usize = 256;
@@ -27,8 +27,29 @@ pub struct History {
     segments: usize,
     /// How many segments the last compaction left.
     compacted: usize,
-    /// Empty nodes, kept so that a steady state does not allocate.
-    spare: Vec<Node>,
+    spare: Spare,
+}
+
+/// Empty nodes, kept so that a steady state does not allocate. The kinds are kept apart, or in time
+/// every node would have room for children.
+#[derive(Default)]
+struct Spare {
+    leaves: Vec<Node>,
+    parents: Vec<Node>,
+}
+
+impl Spare {
+    fn of_kind(&mut self, has_children: bool) -> &mut Vec<Node> {
+        if has_children {
+            &mut self.parents
+        } else {
+            &mut self.leaves
+        }
+    }
+
+    fn take(&mut self, has_children: bool) -> Node {
+        self.of_kind(has_children).pop().unwrap_or_default()
+    }
 }
 
 /// The last write and the last read of each stream.
@@ -108,7 +129,7 @@ impl History {
 
     #[cold]
     fn add_level(&mut self) {
-        let old_root = mem::replace(&mut self.root, self.spare.pop().unwrap_or_default());
+        let old_root = mem::replace(&mut self.root, self.spare.take(true));
         self.root.summary = old_root.summary.clone();
         self.root.starts.push(0);
         self.root.covering.push(Uses::default());
@@ -121,7 +142,7 @@ impl History {
         if self.segments < SMALL.max(2 * self.compacted) {
             return;
         }
-        let old_root = mem::replace(&mut self.root, self.spare.pop().unwrap_or_default());
+        let old_root = mem::replace(&mut self.root, self.spare.take(false));
         self.segments = 0;
         let mut run_start = 0;
         let mut run = Uses::default();
@@ -154,7 +175,11 @@ impl History {
 
     pub fn clear(&mut self) {
         self.whole.clear();
-        self.root.clear(&mut self.spare);
+        if self.root.children.is_empty() {
+            self.root.clear(&mut self.spare);
+        } else {
+            mem::replace(&mut self.root, self.spare.take(false)).recycle(&mut self.spare);
+        }
         self.segments = 0;
         self.compacted = 0;
     }
@@ -223,7 +248,7 @@ impl Node {
     }
 
     /// Returns how many segments it added.
-    fn note(&mut self, end: usize, note: &Note, spare: &mut Vec<Node>) -> usize {
+    fn note(&mut self, end: usize, note: &Note, spare: &mut Spare) -> usize {
         self.summary.add(note.mode, note.stamp);
         let mut added = 0;
         let mut index = self.entry_at(note.range.start);
@@ -276,10 +301,12 @@ impl Node {
     }
 
     #[cold]
-    fn split_child(&mut self, index: usize, spare: &mut Vec<Node>) {
+    fn split_child(&mut self, index: usize, spare: &mut Spare) {
+        let is_last = index + 1 == self.children.len();
         let left = &mut self.children[index];
-        let mut right = spare.pop().unwrap_or_default();
-        let middle = left.starts.len() / 2;
+        let mut right = spare.take(!left.children.is_empty());
+        // Accesses tend to move forwards, so the last node's left part is unlikely to grow again.
+        let middle = if is_last { FAN_OUT - 2 } else { FAN_OUT / 2 };
         right.starts.extend(left.starts.drain(middle..));
         right.covering.extend(left.covering.drain(middle..));
         if !left.children.is_empty() {
@@ -311,7 +338,7 @@ impl Node {
         }
     }
 
-    fn clear(&mut self, spare: &mut Vec<Node>) {
+    fn clear(&mut self, spare: &mut Spare) {
         self.summary.clear();
         self.starts.clear();
         self.covering.clear();
@@ -320,9 +347,10 @@ impl Node {
         }
     }
 
-    fn recycle(mut self, spare: &mut Vec<Node>) {
+    fn recycle(mut self, spare: &mut Spare) {
+        let has_children = !self.children.is_empty();
         self.clear(spare);
-        spare.push(self);
+        spare.of_kind(has_children).push(self);
     }
 }
 

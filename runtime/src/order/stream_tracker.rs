@@ -9,9 +9,9 @@ use super::{Access, Backend, Clock, EventLog, EventLogs, Stamp, StreamIndex};
 /// A history forgets an operation only once that is known to be complete.
 const SEGMENTS_BETWEEN_POLLS: usize = 256;
 
-/// How many events a stream records before it asks which are done. One query costs up to a third
+/// How many events a stream creates before it asks which are done. One query costs up to a third
 /// of a launch and frees most of them. More events would fall out of the processor's caches.
-const EVENTS_BETWEEN_POLLS: usize = 64;
+const EVENTS_BEFORE_POLL: usize = 64;
 
 /// A clock this short is cheaper to carry than to prune.
 const SHORT_CLOCK: usize = 4;
@@ -37,8 +37,9 @@ pub struct StreamTracker {
     /// By stream, the tick of what did not fit in `followed`.
     followed_long_ago: Vec<u64>,
     pool: EventPool,
-    /// How many events are in the log, and at how many to poll.
-    logged_events: usize,
+    /// How many events have been recorded since completed ones were last moved to the pool.
+    new_events: usize,
+    /// How many events must be in use, with none in the pool, before the driver is asked about them.
     poll_at: usize,
 }
 
@@ -56,8 +57,8 @@ impl StreamTracker {
             has_followed_changed: false,
             followed_long_ago: Vec::new(),
             pool: EventPool::default(),
-            logged_events: 0,
-            poll_at: EVENTS_BETWEEN_POLLS,
+            new_events: 0,
+            poll_at: EVENTS_BEFORE_POLL,
         }
     }
 
@@ -303,7 +304,7 @@ impl StreamTracker {
                 .inspect_err(|_| self.pool.put(event))?;
             log.push(tick, event, &self.followed, self.has_followed_changed);
             self.has_followed_changed = false;
-            self.logged_events += 1;
+            self.new_events += 1;
         }
         self.has_unflushed = false;
         Ok(())
@@ -315,7 +316,7 @@ impl StreamTracker {
         backend: &B,
         log: &EventLog,
     ) -> Result<PooledEvent, B::Error> {
-        if self.logged_events < self.poll_at
+        if self.new_events < EVENTS_BEFORE_POLL
             && let Some(event) = self.pool.take()
         {
             return Ok(event);
@@ -329,13 +330,15 @@ impl StreamTracker {
         backend: &B,
         log: &EventLog,
     ) -> Result<PooledEvent, B::Error> {
-        self.logged_events = log.retire(&mut self.pool);
-        if self.logged_events >= self.poll_at {
+        self.new_events = 0;
+        let in_use = log.retire(&mut self.pool);
+        if self.pool.is_empty() && in_use >= self.poll_at {
             self.poll(backend, log)?;
-            let margin = self.logged_events / 4;
-            self.poll_at = EVENTS_BETWEEN_POLLS.max(self.logged_events + margin);
-        } else if self.logged_events == 0 {
-            self.poll_at = EVENTS_BETWEEN_POLLS;
+            self.poll_at = if self.pool.is_empty() {
+                in_use + in_use / 4
+            } else {
+                EVENTS_BEFORE_POLL
+            };
         }
         match self.pool.take() {
             Some(event) => Ok(event),
@@ -356,7 +359,7 @@ impl StreamTracker {
                 break;
             }
         }
-        self.logged_events = log.retire(&mut self.pool);
+        log.retire(&mut self.pool);
         Ok(())
     }
 

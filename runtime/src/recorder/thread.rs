@@ -60,6 +60,11 @@ impl Drop for ModeGuard {
     }
 }
 
+/// Whether the thread is outside all captures, commits and callbacks.
+pub fn is_running() -> bool {
+    matches!(mode(), Mode::Running)
+}
+
 /// Refuses a thread that may make no call.
 #[inline]
 pub fn check(operation: &Operation) -> Result<()> {

@@ -7,6 +7,7 @@ pub mod variables;
 use std::env;
 use std::fmt::Debug;
 use std::process::{Command, Output};
+use std::time::{Duration, Instant};
 
 use kernelbind::{Device, Result, Stream, kernel};
 use kernelbind_sim_control::Simulator;
@@ -97,6 +98,16 @@ pub fn counting(start: u32, len: usize) -> Vec<u32> {
 #[track_caller]
 pub fn message<T: Debug>(result: Result<T>) -> String {
     result.unwrap_err().to_string()
+}
+
+/// Waits for a background thread to make `condition` true. The deadline only turns a hang into a failure.
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "the condition never came true");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// Runs the calling test again in a process of its own, and there returns `None`.

@@ -6,7 +6,7 @@ use kernelbind::{Device, Error, LaunchRecorder, RawSlice, Result};
 use kernelbind_sim_control::{Injection, Scope};
 use kernelbind_simulated::{calls, queued_work, simulator};
 use kernelbind_tests::{
-    LARGE, SLOW, alone, counting, crash, message, mix, rerun_alone, slow_copy, stream,
+    LARGE, SLOW, alone, counting, crash, eventually, message, mix, rerun_alone, slow_copy, stream,
 };
 
 #[test]
@@ -110,7 +110,8 @@ fn a_fault_spoils_only_its_own_device_and_its_teardown_still_runs() {
     alone(|| {
         let (here, there) = (stream(), Device::new(1)?.new_stream()?);
         let (mut ours, mut theirs) = (here.upload(&[1])?, there.zeros(1)?);
-        there.device().current_pool()?.set_cache_limit(0);
+        let pool = there.device().current_pool()?;
+        pool.set_cache_limit(0);
         assert!(
             crash::launch(&there, (&mut theirs,))
                 .and_then(|()| there.synchronize())
@@ -130,10 +131,11 @@ fn a_fault_spoils_only_its_own_device_and_its_teardown_still_runs() {
             Ok(())
         });
         assert_eq!(refused.total(), 0);
-        let teardown = calls(|| {
-            drop((theirs, there));
-            Ok(())
-        });
+        let before = simulator().calls(Scope::Process);
+        drop((theirs, there));
+        let teardown = || simulator().calls(Scope::Process).since(&before);
+        eventually(|| teardown().get("cuStreamDestroy") > 0 && pool.pending_bytes() == 0);
+        let teardown = teardown();
         assert_eq!(
             (
                 teardown.get("cuStreamDestroy"),

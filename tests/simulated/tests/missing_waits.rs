@@ -86,6 +86,7 @@ fn a_free_after_two_reads() {
                 sabotage.then(|| simulator().inject(Scope::Thread, Injection::ignore_wait(1)));
             second.wait_for(&read).and_then(|()| second.synchronize())?;
             drop(x);
+            device().current_pool()?.trim(0)?;
             assert_eq!(
                 simulator().findings().first().map(|finding| finding.kind()),
                 sabotage.then_some(FindingKind::UseAfterFree)
