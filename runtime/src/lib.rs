@@ -83,6 +83,7 @@ pub mod __private {
     pub use std::option::Option::Some;
     pub use std::result::Result::Err;
 
+    pub use crate::launch::{EntryPoint, Launcher};
     pub use crate::launch::{
         Image, Kernel, Module, Pointer, Variable, VariableUse, Vouched, argument, checked, exact,
     };

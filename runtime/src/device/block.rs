@@ -30,11 +30,18 @@ pub trait BlockOwner: Send + Sync + RefUnwindSafe {
 
 impl Block {
     pub fn new(device: &DeviceState, on_host: bool, address: u64, size: usize) -> Self {
-        Self {
+        let mut block = Self {
             address,
             size,
             allocation: Allocation::new(device.index as u32, on_host),
-        }
+        };
+        block.set_address(address);
+        block
+    }
+
+    pub fn set_address(&mut self, address: u64) {
+        self.address = address;
+        self.allocation.address = address;
     }
 
     pub fn empty(device: &DeviceState, on_host: bool) -> Arc<Self> {

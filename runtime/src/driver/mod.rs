@@ -11,6 +11,7 @@ mod error;
 mod graph;
 mod memory;
 mod module;
+mod numbered;
 mod pool;
 mod stream;
 

@@ -31,6 +31,9 @@ impl Error {
             | Self::LengthMismatch { operation, .. }
             | Self::TooShort { operation, .. }
             | Self::Misaligned { operation, .. }
+            | Self::WrongTag { operation, .. }
+            | Self::InnerCall { operation, .. }
+            | Self::Exception { operation, .. }
             | Self::Requirement { operation, .. }
             | Self::Arithmetic { operation, .. }
             | Self::Shape { operation, .. }

@@ -16,7 +16,7 @@ use crate::driver::DriverError;
 /// The result of a kernelbind call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. Unless the driver itself failed, no work was queued.
+/// Why a call failed. Unless the driver itself failed, or a host launcher did midway, no work was queued.
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(
@@ -223,6 +223,33 @@ pub enum Error {
         operation: Operation,
         condition: &'static str,
     },
+
+    /// Work inside a host launcher would write to an argument that is declared `&`. The launcher's
+    /// earlier work is queued, and that work and the rest are not.
+    #[error(
+        "{operation}: {work} writes to `{argument}`{place}, but that is declared `&`; make it `&mut`, \
+         or add `#[unsafe(read_only)]` if this write never happens"
+    )]
+    #[non_exhaustive]
+    WrongTag {
+        operation: Operation,
+        work: String,
+        argument: &'static str,
+        place: String,
+    },
+
+    /// A host launcher made a call to CUDA's runtime that cannot be carried out. Its earlier work is queued.
+    #[error("{operation}: {reason}")]
+    #[non_exhaustive]
+    InnerCall {
+        operation: Operation,
+        reason: String,
+    },
+
+    /// A host launcher threw a C++ exception. Its earlier work is queued.
+    #[error("{operation}: the host code threw an exception: {what}")]
+    #[non_exhaustive]
+    Exception { operation: Operation, what: String },
 
     /// An expression in a declaration has no valid value for these arguments.
     #[error(

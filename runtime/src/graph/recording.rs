@@ -120,7 +120,7 @@ impl Recording {
         };
         let is_barrier = match &*step.work {
             Work::Kernel(kernel) => kernel.is_opaque,
-            Work::Callback(_) | Work::Foreign(_) => true,
+            Work::Callback(_) | Work::Foreign(_) | Work::Captured(_) => true,
             _ => false,
         };
         plan.add(accesses, before, is_barrier);
@@ -141,6 +141,7 @@ impl Recording {
             return Ok((graph.add_child(after, child.0)?, Kind::Foreign));
         }
         match work {
+            Work::Captured(child) => Ok((graph.add_child(after, *child)?, Kind::Foreign)),
             Work::Empty => Ok((graph.add_empty(after)?, Kind::Empty)),
             Work::Kernel(KernelWork {
                 operation,

@@ -93,18 +93,36 @@ impl Kernel {
         accesses: [Access<'_>; N],
         params: &mut [*mut c_void],
     ) -> Result<()> {
+        // SAFETY: it needs the same promise.
+        unsafe { self.launch_slice(stream, shape, &accesses, params) }
+    }
+
+    /// Like [`launch`](Self::launch), for any number of accesses.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    #[inline(always)]
+    #[track_caller]
+    pub(super) unsafe fn launch_slice(
+        &'static self,
+        stream: &Stream,
+        shape: &Shape,
+        accesses: &[Access<'_>],
+        params: &mut [*mut c_void],
+    ) -> Result<()> {
         let loaded = self.on(stream.inner.device)?;
         if !loaded.is_plain || shape.cooperative || shape.cluster.is_some() {
             // With a copy of the shape here, the usual path need not lay the shape out in memory.
             let shape = *shape;
             // SAFETY: it needs the same promise, and there are no pointees.
             return unsafe {
-                self.launch_listed(stream, &shape, &accesses, &Pointees::new(), params)
+                self.launch_listed(stream, &shape, accesses, &Pointees::new(), params)
             };
         }
         let geometry = shape.fit(&loaded.limits, &self.operation)?;
         // SAFETY: the geometry is that of `shape`, and the kernel has no variables to list.
-        unsafe { self.commit(&stream.inner, loaded, geometry.as_ref(), &accesses, params) }
+        unsafe { self.commit(&stream.inner, loaded, geometry.as_ref(), accesses, params) }
     }
 
     /// Like [`launch`](Self::launch), with all that a launch can have.

@@ -8,6 +8,7 @@ mod conditions;
 pub mod exact;
 mod grouping;
 mod kernel;
+mod launcher;
 mod module;
 mod pointees;
 mod pointer;
@@ -18,6 +19,7 @@ mod vouched;
 pub use attributes::{KernelAttributes, Occupancy};
 pub use by_hand::{LaunchRecorder, Preflight};
 pub use kernel::{Kernel, KernelType};
+pub use launcher::{EntryPoint, Launcher};
 pub use module::{Image, Module};
 pub use pointees::Pointees;
 

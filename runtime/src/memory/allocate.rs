@@ -116,6 +116,11 @@ impl Stream {
         self.allocate(pool.state(), &UNINIT, len)
     }
 
+    /// Bytes with unspecified contents, from the current pool.
+    pub(crate) fn allocate_bytes(&self, operation: &Operation, size: usize) -> Result<Buffer<u8>> {
+        self.allocate(self.pool()?, operation, size)
+    }
+
     #[inline]
     fn pool(&self) -> Result<&'static Pool> {
         self.device().current_pool_state()

@@ -189,7 +189,9 @@ impl Request<'_> {
             Err(error) if error.is_driver_out_of_memory() => return Ok(None),
             allocated => allocated?,
         }
-        Arc::get_mut(&mut block).expect("it is new").address = address;
+        Arc::get_mut(&mut block)
+            .expect("it is new")
+            .set_address(address);
         Ok(Some(block))
     }
 

@@ -144,7 +144,7 @@ impl Stream {
     /// # Safety
     ///
     /// `to` is valid for writing as many elements as `from` has.
-    unsafe fn download_raw<T>(&self, from: &Slice<T>, to: *mut T) -> Result<()> {
+    pub(crate) unsafe fn download_raw<T>(&self, from: &Slice<T>, to: *mut T) -> Result<()> {
         let copy = Transfer::bytes(
             from.place(),
             (to.expose_provenance() as u64, true),

@@ -48,6 +48,8 @@ pub struct Allocation {
     pub(super) tracker: AccessTracker,
     /// `Some` for a module's variable, which is never freed.
     pub variable_lock: Option<&'static VariableLock>,
+    /// The address of its first byte, by which a launcher's pointers are traced to it. A variable has 0.
+    pub address: u64,
 }
 
 impl Allocation {
@@ -63,6 +65,7 @@ impl Allocation {
             generation: AtomicU64::new(first),
             tracker: AccessTracker::default(),
             variable_lock: None,
+            address: 0,
         }
     }
 

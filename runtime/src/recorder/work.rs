@@ -47,6 +47,8 @@ pub enum Work<'a> {
     /// stream unlocked.
     Callback(&'a mut Option<Callback>),
     Foreign(ForeignWork<'a>),
+    /// What the driver has captured of a library's calls, in a capture of ours. It cannot run by itself.
+    Captured(driver::Graph),
     /// Sets `address`.
     Allocate {
         pool: driver::Pool,
@@ -110,6 +112,7 @@ impl Work<'_> {
     pub fn can_be_captured(&self) -> bool {
         match self {
             Self::Empty | Self::Kernel(_) | Self::Transfer(_) | Self::Upload { .. } => true,
+            Self::Captured(_) => true,
             Self::Callback(callback) => callback.as_ref().is_some_and(Callback::is_repeatable),
             Self::Foreign(foreign) => foreign.is_capturable,
             _ => false,
@@ -150,7 +153,7 @@ impl Work<'_> {
     pub(super) fn event_policy(&self) -> EventPolicy {
         match self {
             Self::Upload { size, .. } if *size > LARGEST_QUICK_UPLOAD => EventPolicy::FlushBefore,
-            Self::Download(_) | Self::Foreign(_) => EventPolicy::FlushBefore,
+            Self::Download(_) | Self::Foreign(_) | Self::Captured(_) => EventPolicy::FlushBefore,
 
             // Nobody who needs only earlier work may be made to wait for a stall.
             Self::Callback(_)
@@ -205,6 +208,7 @@ impl Work<'_> {
                     foreign.call(stream);
                     Ok(())
                 }
+                Self::Captured(_) => unreachable!("captured work is committed only in a capture"),
                 Self::Allocate {
                     pool,
                     size,
