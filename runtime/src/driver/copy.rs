@@ -92,14 +92,14 @@ impl Transfer {
 /// `CUDA_MEMCPY2D`.
 #[repr(C)]
 pub struct Copy2d {
-    from: Side,
-    to: Side,
+    from: Side2d,
+    to: Side2d,
     width: usize,
     height: usize,
 }
 
 #[repr(C)]
-struct Side {
+struct Side2d {
     origin: [usize; 2],
     memory_type: c_uint,
     host: usize,
@@ -108,7 +108,7 @@ struct Side {
     pitch: usize,
 }
 
-impl From<Rows> for Side {
+impl From<Rows> for Side2d {
     fn from(
         Rows {
             on_host,

@@ -52,10 +52,10 @@ impl DriverError {
         // time-out, a destroyed context, an assert, then stack, instruction, alignment, address
         // space, program counter and general launch faults, leaked tensor memory, a terminated
         // MPS client and a fault in an external device.
-        matches!(
-            self.code,
-            214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911
-        )
+        const STICKY: [u32; 16] = [
+            214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911,
+        ];
+        STICKY.contains(&self.code)
     }
 
     /// For a failure that no call reported.

@@ -37,13 +37,13 @@ pub struct KernelParams {
 /// `CUDA_MEMCPY3D`.
 #[repr(C)]
 pub struct Copy3d {
-    from: Side,
-    to: Side,
+    from: Side3d,
+    to: Side3d,
     size: [usize; 3],
 }
 
 #[repr(C)]
-struct Side {
+struct Side3d {
     origin: [usize; 4],
     memory_type: c_uint,
     host: u64,
@@ -86,7 +86,7 @@ impl KernelParams {
     }
 }
 
-impl Side {
+impl Side3d {
     fn new(rows: Rows, height: usize) -> Self {
         let (memory_type, host, device) = if rows.on_host {
             (MEMORY_HOST, rows.address, 0)
@@ -200,8 +200,8 @@ impl Graph {
                 height,
             } => {
                 let copy = Copy3d {
-                    from: Side::new(from, height),
-                    to: Side::new(to, height),
+                    from: Side3d::new(from, height),
+                    to: Side3d::new(to, height),
                     size: [width, height, 1],
                 };
                 // SAFETY: the handles are live, and nothing is copied yet.

@@ -86,7 +86,7 @@ pub struct LaunchConfig {
     block: [c_uint; 3],
     shared: c_uint,
     stream: Stream,
-    attributes: *const LaunchAttribute,
+    attributes: *mut LaunchAttribute,
     attribute_count: c_uint,
 }
 
@@ -253,7 +253,7 @@ impl Function {
             stream,
             attributes: attributes
                 .first()
-                .map_or(ptr::null(), |_| attributes.as_ptr()),
+                .map_or(ptr::null_mut(), |_| attributes.as_ptr().cast_mut()),
             attribute_count: attributes.len() as c_uint,
         };
         // SAFETY: `params` matches the kernel, and the driver copies the values before it returns.
