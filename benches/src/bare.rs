@@ -87,6 +87,10 @@ impl Stream {
     }
 
     #[inline]
+    pub fn handle(self) -> CUstream {
+        self.0
+    }
+
     pub fn allocate(self, bytes: usize) -> u64 {
         let mut address = 0;
         check!(cuMemAllocAsync(&mut address, bytes, self.0));

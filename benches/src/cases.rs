@@ -11,7 +11,7 @@ use crate::replay::{
     CACHED, HEAVY, LARGE, MEDIUM, NEARLY_HEAVY, Program, SMALL, against_hand, against_order,
 };
 use crate::{
-    alloc, crowd, decode, handoff, launch, load, mixed, pipeline, replay, scaling, threads, update,
+    alloc, crowd, decode, handoff, launch, launcher, load, mixed, pipeline, replay, scaling, threads, update,
 };
 
 type Prepare = fn(&Device) -> Case;
@@ -49,6 +49,7 @@ const CASES: &[(&str, Prepare)] = &[
     ("mixed-shared", |device| {
         mixed::case(device, mixed::Setting::Shared)
     }),
+    ("launcher", launcher::case),
     ("handoff", handoff::case),
     ("threads-8", threads::case),
     ("alloc", alloc::case),

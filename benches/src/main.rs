@@ -10,6 +10,7 @@ mod handoff;
 mod instructions;
 mod kernels;
 mod launch;
+mod launcher;
 mod load;
 mod measure;
 mod mixed;

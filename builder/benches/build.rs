@@ -1,6 +1,6 @@
 //! Times builds of candle's kernels against bare nvcc.
 //!
-//! `cargo bench -p kernelbind-build --profile dev --bench build [-- ROUNDS]`
+//! `cargo bench -p kernelbind-build --profile dev --bench build [-- [host] [ROUNDS]]`
 //!
 //! The `dev` profile is that of a build script, whatever the profile of its package. Linux only.
 
@@ -25,8 +25,21 @@ fn main() {
     let mut arguments = env::args().skip(1).filter(|argument| argument != "--bench");
     match arguments.next().as_deref() {
         Some("script") => candle(Path::new("src")).compile(),
-        rounds => compare(rounds.map_or(3, |rounds| rounds.parse().expect("a number of rounds"))),
+        Some("host-script") => host(Path::new(&arguments.next().expect("a source"))).compile(),
+        Some("host") => compare_host(rounds(arguments.next().as_deref())),
+        text => compare(rounds(text)),
     }
+}
+
+fn rounds(text: Option<&str>) -> usize {
+    text.map_or(3, |text| text.parse().expect("a number of rounds"))
+}
+
+fn host(file: &Path) -> Build {
+    let mut build = Build::new();
+    FLAGS.iter().for_each(|flag| _ = build.flag(flag));
+    build.host_file(file).arch("sm_80");
+    build
 }
 
 fn candle(folder: &Path) -> Build {
@@ -62,6 +75,36 @@ fn run(command: &mut Command) {
         "{}",
         String::from_utf8_lossy(&output.stderr)
     );
+}
+
+/// Prints the medians of both clocks. Each round has our times, and then nvcc's.
+fn report(case: &str, times: &[[[f64; 2]; 2]]) {
+    for (clock, suffix) in ["", "-cpu"].iter().enumerate() {
+        let [ours, bare] = [0, 1].map(|side| {
+            let mut seconds: Vec<f64> = times.iter().map(|round| round[side][clock]).collect();
+            seconds.sort_by(f64::total_cmp);
+            seconds[times.len() / 2]
+        });
+        println!("{case}{suffix} {ours:.2} {bare:.2} {:.2}", ours / bare);
+    }
+}
+
+/// Both sides make a cubin, PTX and an object, for a large file of launchers and for a small one.
+fn compare_host(rounds: usize) {
+    let folder = package(SOURCES.as_ref(), "candle-kernels").join("src");
+    for (case, name) in [("build-host", "mmvq_gguf.cu"), ("build-host-small", "moe/moe_gguf.cu")] {
+        let (root, file) = (tempfile::tempdir().unwrap(), folder.join(name));
+        let round = |number: usize| {
+            let mut script = Command::new(env::current_exe().unwrap());
+            script.arg("host-script").arg(&file);
+            script.env("OUT_DIR", root.path().join(number.to_string()));
+            let mut bare = Command::new(find_nvcc().unwrap());
+            bare.args(FLAGS).args(["-arch=sm_80", "-Xcompiler=-fPIC", "-c"]);
+            bare.arg(&file).current_dir(root.path());
+            [script, bare].map(|mut command| time(|| run(&mut command)))
+        };
+        report(case, &Vec::from_iter((0..rounds).map(round)));
+    }
 }
 
 fn compare(rounds: usize) {
@@ -117,14 +160,7 @@ fn compare(rounds: usize) {
     };
 
     let times: Vec<_> = (0..rounds).map(|round| [ours(round).0, bare()]).collect();
-    for (clock, case) in ["build-cold", "build-cold-cpu"].iter().enumerate() {
-        let [ours, bare] = [0, 1].map(|side| {
-            let mut seconds: Vec<f64> = times.iter().map(|round| round[side][clock]).collect();
-            seconds.sort_by(f64::total_cmp);
-            seconds[rounds / 2]
-        });
-        println!("{case} {ours:.2} {bare:.2} {:.2}", ours / bare);
-    }
+    report("build-cold", &times);
     // The line information that the analysis uses must not have changed the code.
     let code = |path: PathBuf| {
         let text = fs::read_to_string(path).unwrap();

@@ -9,16 +9,26 @@ use kernelbind_build::LIBRARIES;
 use crate::release::Release;
 use crate::{nvcc, pip};
 
-/// Installs the library `name` in place of any earlier copy, and returns its folder.
-pub fn install(name: &str) -> Result<PathBuf> {
+/// The folder of the library `name`, which is installed if it is not there.
+pub fn find_or_install(name: &str) -> Result<PathBuf> {
+    let folder = folder(name)?;
+    if folder.is_dir() { Ok(folder) } else { install(name) }
+}
+
+fn folder(name: &str) -> Result<PathBuf> {
     let library = LIBRARIES.iter().find(|library| library.name == name);
     let library = library.with_context(|| {
         let names = LIBRARIES.map(|library| library.name).join(", ");
         format!("there is no library `{name}`; choose from {names}")
     })?;
-    let folder = library
+    library
         .folder()
-        .context("there is no home folder to install in; set KERNELBIND_HOME")?;
+        .context("there is no home folder to install in; set KERNELBIND_HOME")
+}
+
+/// Installs the library `name` in place of any earlier copy, and returns its folder.
+pub fn install(name: &str) -> Result<PathBuf> {
+    let folder = folder(name)?;
     let parent = folder.parent().unwrap_or(&folder);
     fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
     eprintln!("installing {name} into {}", folder.display());

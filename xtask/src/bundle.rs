@@ -13,13 +13,15 @@ const LIMIT: u64 = 60 << 20;
 const BENCH: &str = "kernelbind-benches";
 
 /// The packages whose tests and programs use a device.
-const PACKAGES: [&str; 8] = [
+const PACKAGES: [&str; 10] = [
     "kernelbind-tests",
     "kernelbind-kernels",
     "kernelbind-third-party",
     "kernelbind-examples",
     "kernelbind-python-example",
     "kernelbind-libraries",
+    "kernelbind-launchers",
+    "kernelbind-cub-example",
     "saxpy",
     BENCH,
 ];

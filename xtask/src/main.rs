@@ -10,7 +10,7 @@ use std::env;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use cargo_kernelbind::{nvcc, sim};
+use cargo_kernelbind::{library, nvcc, sim};
 
 use crate::cargo::{cargo, run};
 use crate::driver::{has_gpu, simulate, simulator, stub};
@@ -21,6 +21,7 @@ usage: cargo xtask COMMAND
   demo             build and run the main example
   test [ARG...]    run the tests; arguments go to `cargo test`
   corpus           declare and compile every kernel of candle-kernels and xlog-cuda
+  launchers        declare every host launcher of candle and mistral.rs, and run some
   nvcc             find or install nvcc, and print its path
   sim -- CMD...    run a command with the simulated driver in place of the real one
   stub CASE...     run benchmarks on a driver that does nothing, as in `stub instructions`
@@ -47,6 +48,7 @@ fn dispatch() -> Result<()> {
     match arguments[..] {
         ["nvcc"] => println!("{}", nvcc::find_or_install()?.display()),
         ["corpus"] => corpus()?,
+        ["launchers"] => launchers()?,
         ["demo"] => demo()?,
         ["test", ref rest @ ..] => test(rest)?,
         ["sim", ..] => match sim::exec(&simulator()?, &raw[1..])? {},
@@ -87,6 +89,20 @@ fn bench_on_stub(cases: &[&str]) -> Result<()> {
 fn corpus() -> Result<()> {
     let test = "test --package=kernelbind-corpus --features=whole --test=corpus -- --nocapture";
     run(cargo()?.args(test.split(' ')))
+}
+
+/// This takes many minutes, and installs the libraries that the sources include.
+fn launchers() -> Result<()> {
+    for name in ["cutlass", "cublas"] {
+        library::find_or_install(name)?;
+    }
+    let mut command = cargo()?;
+    command.args(["test", "--features=whole", "--manifest-path=tests/host-libraries/Cargo.toml"]);
+    if !has_gpu() {
+        println!("There is no GPU here, so the tests run on the simulated driver.");
+        simulate(command.args(["--", "--skip", "on_a_real_gpu"]))?;
+    }
+    run(&mut command)
 }
 
 /// Tests that need a driver are marked as ignored, so that plain `cargo test` passes without one.
