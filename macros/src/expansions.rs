@@ -54,7 +54,7 @@ fn run_macro(item: Item, catalog: &Catalog) -> TokenStream {
     if let Item::ForeignMod(mut block) = item {
         block.attrs.remove(0);
         let mut block = parse::block(TokenStream::new(), block.into_token_stream());
-        let bindings = check::block(Some(catalog), &mut block);
+        let bindings = check::block(Ok(catalog), &mut block);
         return expand::block(&block, &bindings);
     }
     let input: DeriveInput = syn::parse2(item.into_token_stream()).unwrap();

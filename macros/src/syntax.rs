@@ -51,6 +51,11 @@ pub fn is_integer(name: &Ident) -> bool {
         .is_some_and(|width| ["8", "16", "32", "64", "128", "size"].contains(&width))
 }
 
+/// A name without its case and underscores, so that `numRows` and `num_rows` compare equal.
+pub fn loose_name(name: &str) -> String {
+    name.replace('_', "").to_lowercase()
+}
+
 /// Whether `name` is among `tokens`.
 pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     tokens.into_iter().any(|token| match token {

@@ -5,12 +5,32 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::SystemTime;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use kernelbind_manifest::{Kernel, Manifest, Module};
 
-pub const NOT_BUILT: &str = "no kernels were compiled for this crate; in build.rs, call \
+const NOT_BUILT: &str = "no kernels were compiled for this crate; in build.rs, call \
     `kernelbind_build::Build::new().file(\"src/kernels.cu\").compile()` on a source that has some";
+
+/// Why a crate has no catalog.
+pub enum Missing {
+    NotBuilt,
+    /// The manifest is there but cannot be read, for this reason.
+    Damaged(PathBuf, io::Error),
+}
+
+impl Missing {
+    pub fn message(&self) -> String {
+        match self {
+            Self::NotBuilt => NOT_BUILT.into(),
+            Self::Damaged(path, cause) => format!(
+                "the build's manifest {} is damaged ({cause}); run `cargo clean -p {}` to have it made again",
+                path.display(),
+                env::var("CARGO_PKG_NAME").as_deref().unwrap_or("PACKAGE")
+            ),
+        }
+    }
+}
 
 pub struct Catalog {
     manifest: Manifest,
@@ -27,24 +47,36 @@ pub struct CompiledKernel<'a> {
 }
 
 impl Catalog {
-    /// The catalog of the crate being compiled, if its build script compiled any source.
-    pub fn load() -> Option<Rc<Self>> {
+    /// The catalog of the crate being compiled.
+    pub fn load() -> Result<Rc<Self>, Missing> {
+        let out_dir = env::var_os("OUT_DIR").ok_or(Missing::NotBuilt)?;
+        Self::load_from(out_dir.into())
+    }
+
+    fn load_from(out_dir: PathBuf) -> Result<Rc<Self>, Missing> {
         thread_local! {
             // A crate may expand the macro hundreds of times, and an editor keeps it loaded for days.
             static LAST: RefCell<Option<Rc<Catalog>>> = const { RefCell::new(None) };
         }
-        let out_dir = PathBuf::from(env::var_os("OUT_DIR")?);
-        let modified = fs::metadata(Manifest::path(&out_dir))
-            .ok()?
-            .modified()
-            .ok()?;
-        let origin = (out_dir, modified);
-        LAST.with_borrow_mut(|last| {
-            if last.as_ref().is_none_or(|last| last.origin != origin) {
-                *last = Some(Rc::new(Self::new(Manifest::read(&origin.0).ok()?, origin)));
-            }
-            last.clone().filter(|catalog| !catalog.modules().is_empty())
-        })
+        let path = Manifest::path(&out_dir);
+        let missing = |error: io::Error| match error.kind() {
+            io::ErrorKind::NotFound => Missing::NotBuilt,
+            _ => Missing::Damaged(path.clone(), error),
+        };
+        let modified = fs::metadata(&path).and_then(|metadata| metadata.modified());
+        let origin = (out_dir, modified.map_err(missing)?);
+        if let Some(last) = LAST.with_borrow(Clone::clone)
+            && last.origin == origin
+        {
+            return Ok(last);
+        }
+        let manifest = Manifest::read(&origin.0).map_err(missing)?;
+        if manifest.modules.is_empty() {
+            return Err(Missing::NotBuilt);
+        }
+        let catalog = Rc::new(Self::new(manifest, origin));
+        LAST.set(Some(Rc::clone(&catalog)));
+        Ok(catalog)
     }
 
     pub fn new(manifest: Manifest, origin: (PathBuf, SystemTime)) -> Self {
@@ -91,19 +123,18 @@ impl Catalog {
         found.collect()
     }
 
-    /// The kernel whose name is most like `name`, where namespaces and template arguments only break ties.
+    /// The kernel whose name is most like `name`, if it is close enough to be what was meant.
+    /// Namespaces and template arguments only break ties.
     pub fn nearest(&self, name: &str) -> Option<&Kernel> {
         let kernels = self
             .manifest
             .modules
             .iter()
             .flat_map(|module| &module.kernels);
-        kernels.min_by_key(|kernel| {
-            (
-                strsim::osa_distance(stem(&kernel.name), stem(name)),
-                strsim::osa_distance(&kernel.name, name),
-            )
-        })
+        let distance = |kernel: &Kernel| strsim::osa_distance(stem(&kernel.name), stem(name));
+        let nearest = kernels
+            .min_by_key(|kernel| (distance(kernel), strsim::osa_distance(&kernel.name, name)))?;
+        (distance(nearest) <= stem(name).len().div_ceil(3)).then_some(nearest)
     }
 }
 
@@ -115,4 +146,35 @@ fn key(name: &str) -> String {
 pub fn stem(name: &str) -> &str {
     let path = name.split(['<', '(']).next().unwrap_or(name);
     path.rsplit("::").next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_manifest_is_told_from_a_missing_one_in_one_line() {
+        let out_dir = tempfile::tempdir().unwrap();
+        let message = || match Catalog::load_from(out_dir.path().into()) {
+            Ok(_) => panic!("there is nothing to load"),
+            Err(missing) => missing.message(),
+        };
+        assert_eq!(message(), NOT_BUILT);
+
+        let path = Manifest::path(out_dir.path());
+        fs::create_dir(path.parent().unwrap()).unwrap();
+        for (bytes, cause) in [
+            (&b""[..], "EOF while parsing"),
+            (b"{\"modules\":[{\"sour", "EOF while parsing"),
+            (b"\0\0\0\n\xff", "expected value"),
+            (b"{}", "missing field `modules`"),
+        ] {
+            fs::write(&path, bytes).unwrap();
+            let message = message();
+            for part in [path.to_str().unwrap(), cause, "cargo clean -p"] {
+                assert!(message.contains(part), "{message}");
+            }
+            assert_eq!(message.lines().count(), 1);
+        }
+    }
 }

@@ -1,22 +1,42 @@
 //! Finds the compiled kernel that a name stands for, or says what to do about it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kernelbind_manifest::Module;
 use syn::{Error, LitStr};
 
 use super::catalog::{Catalog, CompiledKernel, stem};
-use crate::parse::model::{Declaration, Member};
+use crate::parse::model::{Declaration, Member, Origin};
 
-/// The sources that a `#[source]` allows.
-pub fn sources<'a>(catalog: &'a Catalog, source: Option<&LitStr>) -> syn::Result<Vec<&'a Module>> {
-    let all = catalog.modules().iter();
-    let Some(source) = source else {
-        return Ok(all.collect());
+/// The sources that a `#[source]` and a `#[build]` allow.
+pub fn sources<'a>(catalog: &'a Catalog, origin: &Origin) -> syn::Result<Vec<&'a Module>> {
+    let mut sources = match &origin.source {
+        Some(source) => by_path(catalog, source)?,
+        None => catalog.modules().iter().collect(),
     };
+    if let Some(build) = &origin.build {
+        let names: BTreeSet<_> = sources.iter().flat_map(|source| &source.build).collect();
+        let name = build.value();
+        if !names.contains(&name) {
+            let list: String = names.iter().map(|name| format!("\n    {name}")).collect();
+            let others = if list.is_empty() { "" } else { ", or write one of these:" };
+            let scope = if origin.source.is_some() { " of that source" } else { "" };
+            return Err(Error::new_spanned(
+                build,
+                format!("no `Build`{scope} is named `{name}`; add `.name({name:?})` in build.rs{others}{list}"),
+            ));
+        }
+        sources.retain(|source| source.build.as_ref() == Some(&name));
+    }
+    Ok(sources)
+}
+
+fn by_path<'a>(catalog: &'a Catalog, source: &LitStr) -> syn::Result<Vec<&'a Module>> {
     let suffix = source.value();
     let named = named_by(catalog, Path::new(&suffix));
     if named.is_empty() {
+        let all = catalog.modules().iter();
         let list: String = all
             .map(|module| format!("\n    {}", module.source))
             .collect();
@@ -111,16 +131,11 @@ pub fn find<'a>(
                 list(&fitting)
             )
         }
-        [first, ..] => match suffix(catalog, first.module) {
-            Some(suffix) => format!(
-                "`{name}` is in more than one source; choose one, as in `#[source = \"{suffix}\"]`:{}",
-                list(&fitting)
-            ),
-            None => format!(
-                "`{name}` is in a source that was compiled twice; rename one, with `.define(..)` if need be:{}",
-                list(&fitting)
-            ),
-        },
+        [first, ..] => format!(
+            "`{name}` is in more than one source; {}:{}",
+            how_to_choose(catalog, first.module),
+            list(&fitting)
+        ),
     })
 }
 
@@ -129,29 +144,81 @@ fn list(kernels: &[CompiledKernel<'_>]) -> String {
         format!(
             "\n    {} in {}",
             found.kernel.signature(),
-            found.module.source
+            label(found.module)
         )
     };
     kernels.iter().map(line).collect()
 }
 
-/// The shortest end of a source's path that no other source shares.
-pub fn suffix(catalog: &Catalog, module: &Module) -> Option<String> {
+/// The source's path, with the name of its `Build` if it has one.
+fn label(module: &Module) -> String {
+    match &module.build {
+        Some(build) => format!("{} of the build `{build}`", module.source),
+        None => module.source.clone(),
+    }
+}
+
+/// Tells the user how to choose `module` among others that have the same name in them.
+pub fn how_to_choose(catalog: &Catalog, module: &Module) -> String {
+    match selector(catalog, module) {
+        Some(attributes) => format!("choose one, as in `{attributes}`"),
+        None => NAME_THE_BUILDS.into(),
+    }
+}
+
+/// Tells the user how to reach `module`, which the declaration's attributes rule out.
+pub fn how_to_reach(catalog: &Catalog, module: &Module) -> String {
+    match selector(catalog, module) {
+        Some(attributes) => format!("write `{attributes}`"),
+        None => NAME_THE_BUILDS.into(),
+    }
+}
+
+const NAME_THE_BUILDS: &str = "the file is compiled more than once, so give each `Build` a `.name(..)` \
+    in build.rs, and choose one with `#[build = \"..\"]`";
+
+/// The attributes that select `module` alone, if any do.
+fn selector(catalog: &Catalog, module: &Module) -> Option<String> {
     let parts: Vec<_> = Path::new(&module.source).iter().collect();
     let mut suffixes = (0..parts.len())
         .rev()
         .map(|start| PathBuf::from_iter(&parts[start..]));
-    let unique = suffixes.find(
-        |suffix| matches!(named_by(catalog, suffix)[..], [only] if std::ptr::eq(only, module)),
-    );
-    unique.map(|suffix| suffix.display().to_string().replace('\\', "/"))
+    // The shortest end of the path that no other file shares.
+    let suffix = suffixes.find(|suffix| {
+        let named = named_by(catalog, suffix);
+        named.iter().all(|other| other.source == module.source)
+    })?;
+    let source = format!("#[source = \"{}\"]", suffix.display()).replace('\\', "/");
+    let mut others = named_by(catalog, &suffix);
+    others.retain(|other| !std::ptr::eq(*other, module));
+    if others.is_empty() {
+        return Some(source);
+    }
+    let build = module.build.as_ref()?;
+    let is_unique = others.iter().all(|other| other.build != module.build);
+    is_unique.then(|| format!("{source} #[build = {build:?}]"))
+}
+
+/// Lists where a kernel was looked for, since an `#if` may have left it out of those builds.
+fn searched(sources: &[&Module]) -> String {
+    const MOST: usize = 8;
+    let mut text = "\nif an `#if` leaves it out, add an `.arch(..)` or a `.define(..)` in build.rs, \
+        or declare its `min_arch`; the search covered:"
+        .to_string();
+    for source in sources.iter().take(MOST) {
+        let archs: Vec<&str> = source.images.iter().map(|image| &*image.arch).collect();
+        text += &format!("\n    {}, for {}", label(source), archs.join(", "));
+    }
+    if sources.len() > MOST {
+        text += &format!("\n    and {} more sources", sources.len() - MOST);
+    }
+    text
 }
 
 /// The end of the message for a kernel that is not in `sources`.
 fn advice(catalog: &Catalog, sources: &[&Module], declaration: &Declaration, name: &str) -> String {
     if let Some(found) = catalog.find(name).first() {
-        let suffix = suffix(catalog, found.module).unwrap_or_else(|| found.module.source.clone());
-        return format!(" from that source; write `#[source = \"{suffix}\"]`");
+        return format!(" from that source; {}", how_to_reach(catalog, found.module));
     }
     if name.contains('<') && !name.ends_with(')') {
         let has_instance = |source: &&&Module| {
@@ -174,10 +241,16 @@ fn advice(catalog: &Catalog, sources: &[&Module], declaration: &Declaration, nam
         };
         return format!("; add `.instantiate({file}, {name:?})` in build.rs{unknown}");
     }
-    match catalog.nearest(name) {
-        None => "; the build found no kernel at all".into(),
+    let mut omitted = sources.iter().flat_map(|source| &source.omitted);
+    if let Some(instance) = omitted.find(|instance| stem(instance) == stem(name)) {
+        return format!(
+            " that Rust can name (`{instance}` has a type with no name, such as a lambda's); use a named struct in its place"
+        );
+    }
+    let guess = match catalog.nearest(name) {
+        None => String::new(),
         Some(nearest) if declaration.is_family() => format!(
-            " (the nearest is `{}`); leave this member out, spell its type with `as \"..\"`, or give it a `min_arch`",
+            " (the nearest is `{}`); leave this member out, or spell its type with `as \"..\"`",
             nearest.name
         ),
         Some(nearest) if name.ends_with(')') => {
@@ -187,5 +260,6 @@ fn advice(catalog: &Catalog, sources: &[&Module], declaration: &Declaration, nam
             format!("; did you mean `#[name = \"{}\"]`?", nearest.name)
         }
         Some(nearest) => format!("; did you mean `{}`?", nearest.name),
-    }
+    };
+    guess + &searched(sources)
 }

@@ -7,15 +7,17 @@ mod catalog;
 mod lookup;
 mod parameter;
 mod variable;
+mod warning;
 
 use std::collections::HashSet;
 
 use kernelbind_manifest::{Kind, Layout, Type};
 
-use self::catalog::NOT_BUILT;
+use self::catalog::Missing;
 pub use self::catalog::{Catalog, CompiledKernel};
 pub use self::parameter::TypeAssertion;
 pub use self::variable::VariableBinding;
+pub use self::warning::Warning;
 use crate::parse::Block;
 use crate::parse::model::{Declaration, ParamKind};
 use crate::syntax::text;
@@ -33,6 +35,7 @@ pub struct Binding<'a> {
     /// For each member its kernel, unless that needs an architecture which was not built.
     pub kernels: Vec<Option<CompiledKernel<'a>>>,
     pub assertions: Vec<TypeAssertion<'a>>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Binding<'_> {
@@ -72,9 +75,10 @@ pub fn is_opaque(
 type Asserted = HashSet<(String, String, bool, Layout)>;
 
 /// Binds each item of the block that has no error yet, or gives it an error.
-pub fn block<'a>(catalog: Option<&'a Catalog>, block: &mut Block) -> Bindings<'a> {
-    let Some(catalog) = catalog else {
-        return without_kernels(block);
+pub fn block<'a>(catalog: Result<&'a Catalog, &Missing>, block: &mut Block) -> Bindings<'a> {
+    let catalog = match catalog {
+        Ok(catalog) => catalog,
+        Err(missing) => return without_kernels(block, missing),
     };
     let mut asserted = Asserted::new();
     let declarations = block.declarations.iter_mut().map(|declaration| {
@@ -99,19 +103,19 @@ pub fn block<'a>(catalog: Option<&'a Catalog>, block: &mut Block) -> Bindings<'a
 }
 
 /// That no kernels were compiled is an error, except on docs.rs, which has no nvcc.
-fn without_kernels<'a>(block: &mut Block) -> Bindings<'a> {
+fn without_kernels<'a>(block: &mut Block, missing: &Missing) -> Bindings<'a> {
     let is_for_docs = std::env::var_os("DOCS_RS").is_some();
     if !is_for_docs {
         // One error is enough, unless a `#[cfg]` may remove it together with its function.
         for declaration in &mut block.declarations {
-            declaration.errors.at(&declaration.ident, NOT_BUILT);
+            declaration.errors.at(&declaration.ident, missing.message());
             if declaration.cfgs.is_empty() {
                 break;
             }
         }
         for variable in &mut block.variables {
             if variable.errors.is_empty() {
-                variable.errors.at(&variable.item.ident, NOT_BUILT);
+                variable.errors.at(&variable.item.ident, missing.message());
             }
         }
     }
@@ -128,12 +132,19 @@ fn bind<'a>(
     declaration: &Declaration,
     asserted: &mut Asserted,
 ) -> syn::Result<Binding<'a>> {
-    let sources = lookup::sources(catalog, declaration.source.as_ref())?;
+    let sources = lookup::sources(catalog, &declaration.origin)?;
     let (mut kernels, mut assertions) = (Vec::new(), Vec::new());
+    let mut warnings: Vec<Warning> = Vec::new();
     for member in &declaration.members {
         let found = lookup::find(catalog, &sources, declaration, member)?;
         if let Some(found) = found {
             assertions.extend(parameter::check_all(declaration, member, found.kernel)?);
+            // A family gets each kind of warning once, for the first member that draws it.
+            for warning in warning::find(declaration, member, found) {
+                if warnings.iter().all(|known| known.lint != warning.lint) {
+                    warnings.push(warning);
+                }
+            }
         }
         kernels.push(found);
     }
@@ -158,5 +169,6 @@ fn bind<'a>(
     Ok(Binding {
         kernels,
         assertions,
+        warnings,
     })
 }

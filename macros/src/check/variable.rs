@@ -77,7 +77,7 @@ fn find<'a>(
             declared.item.ident.to_token_stream(),
         ),
     };
-    let sources = lookup::sources(catalog, declared.source.as_ref())?;
+    let sources = lookup::sources(catalog, &declared.origin)?;
     let all = sources.iter().flat_map(|&module| {
         module
             .variables
@@ -96,13 +96,12 @@ fn find<'a>(
             .any(|variable| variable.declarable && variable.name == name)
     };
     let elsewhere: Vec<_> = catalog.modules().iter().filter(has_it).collect();
-    let source = |module| lookup::suffix(catalog, module).unwrap_or_else(|| module.source.clone());
     let message = match named[..] {
         [only] => return Ok(only),
         [] if !elsewhere.is_empty() => {
             format!(
-                "`{name}` is not in that source; write `#[source = \"{}\"]`",
-                source(elsewhere[0])
+                "`{name}` is not in that source; {}",
+                lookup::how_to_reach(catalog, elsewhere[0])
             )
         }
         [] => {
@@ -121,8 +120,8 @@ fn find<'a>(
             }
         }
         [(module, _), ..] => format!(
-            "`{name}` is in more than one source; choose one, as in `#[source = \"{}\"]`",
-            source(module)
+            "`{name}` is in more than one source; {}",
+            lookup::how_to_choose(catalog, module)
         ),
     };
     Err(syn::Error::new_spanned(tokens, message))

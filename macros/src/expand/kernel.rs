@@ -9,6 +9,7 @@ use super::assertion::assert_types;
 use super::launcher;
 use super::module::argument_type;
 use super::sources::{Sources, symbol};
+use super::warning::warning;
 use crate::check::{Binding, CompiledKernel, is_opaque};
 use crate::parse::model::{Declaration, Member};
 use crate::syntax::text;
@@ -56,9 +57,11 @@ pub fn implementation<'a>(
             )
         }
     };
+    let warnings = binding.warnings.iter().map(warning);
     quote! {
         #(#cfgs)* #lints
         const _: () = {
+            #(#warnings)*
             #assertion
             #members
             impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {

@@ -16,6 +16,7 @@ mod plain;
 mod resources;
 mod sources;
 mod variable;
+mod warning;
 
 use proc_macro2::TokenStream;
 use quote::quote;

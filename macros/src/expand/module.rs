@@ -86,7 +86,7 @@ impl<'a> Api<'a> {
                 quote!(),
                 quote!(for<'any> &'any (): ::kernelbind::__private::HasShape),
             ),
-            _ if declaration.is_safe => (quote!(), quote!(), quote!()),
+            _ if declaration.safe.is_some() => (quote!(), quote!(), quote!()),
             _ => (safety(), quote!(unsafe), quote!()),
         };
         Self {

@@ -25,6 +25,17 @@ impl Arch {
             number(built) >= number(&self.0)
         }
     }
+
+    /// Whether code built for `built` has all the instructions of this architecture. Those of
+    /// `sm_100f` are also in `sm_100a` and in the later members of its family.
+    pub fn admits(&self, built: &str) -> bool {
+        let family = |name| number(name).map(|number| number / 10);
+        let is_in_family = self.0.ends_with('f')
+            && built.ends_with(['a', 'f'])
+            && family(built) == family(&self.0)
+            && number(built) >= number(&self.0);
+        is_in_family || self.is_met_by(built)
+    }
 }
 
 fn number(name: &str) -> Option<u32> {

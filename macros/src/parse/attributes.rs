@@ -7,7 +7,7 @@ use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token};
 
 use super::arch::Arch;
 use super::expression::{self, Expression};
-use super::family;
+use super::{family, lint};
 use super::model::{Declaration, Launch, Param, ParamKind, Shape};
 use crate::errors::Errors;
 use crate::syntax::{text, ungrouped};
@@ -47,12 +47,14 @@ pub fn on_function(attrs: Vec<Attribute>, declaration: &mut Declaration) {
             "name" if name.is_some() => errors.at(&attr, "`#[name]` is given twice; keep one"),
             "name" => name = errors.keep(string(&attr, "the C++ name", "ns::kernel")),
             // The block's attributes come first, so the function's own replace them.
-            "source" => declaration.source = errors.keep(string(&attr, "the end of the path", "kernels.cu")),
+            "source" => declaration.origin.source = errors.keep(source(&attr)),
+            "build" => declaration.origin.build = errors.keep(build(&attr)),
+            "intended" => declaration.intended.extend(lint::intended(&attr, errors)),
             "min_arch" => min_arch = errors.keep(string(&attr, "the architecture", "sm_80").and_then(|name| Arch::new(&name))),
             "members" => rows.push(attr),
             _ => errors.at(
                 attr,
-                "a kernel does not take this attribute; use `launch`, `name`, `members`, `source` or `min_arch`",
+                "a kernel does not take this attribute; use `launch`, `name`, `members`, `source`, `build`, `min_arch` or `intended`",
             ),
         }
     }
@@ -61,6 +63,14 @@ pub fn on_function(attrs: Vec<Attribute>, declaration: &mut Declaration) {
         let members = family::members(declaration, name.as_ref(), min_arch.as_ref(), &rows);
         declaration.members = declaration.errors.keep(members).unwrap_or_default();
     }
+}
+
+pub fn source(attr: &Attribute) -> syn::Result<LitStr> {
+    string(attr, "the end of the path", "kernels.cu")
+}
+
+pub fn build(attr: &Attribute) -> syn::Result<LitStr> {
+    string(attr, "the name that build.rs gave", "fast")
 }
 
 /// The value of `#[key = "value"]`.
@@ -223,6 +233,13 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                 }
                 continue;
             }
+            "launch_only" => {
+                if attr.meta.require_path_only().is_err() {
+                    errors.at(attr, "write `#[launch_only]` alone");
+                }
+                param.is_launch_only = true;
+                continue;
+            }
             "doc" => {
                 param.docs.push(attr);
                 continue;
@@ -242,7 +259,7 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                 continue;
             }
             _ => {
-                errors.at(attr, "a parameter does not take this attribute; use `#[len(..)]`, `#[align(..)]`, `#[from(..)]` or `#[alias(..)]`");
+                errors.at(attr, "a parameter does not take this attribute; use `#[len(..)]`, `#[align(..)]`, `#[from(..)]`, `#[alias(..)]` or `#[launch_only]`");
                 continue;
             }
         };

@@ -66,8 +66,7 @@ pub fn members(
         // Members that differ only in a type that nothing checks would all run one kernel.
         for (type_param, list) in type_params.iter().zip(&lists) {
             let is_checked = declaration
-                .params
-                .iter()
+                .kernel_params()
                 .any(|param| mentions(param.element.to_token_stream(), type_param));
             if list.len() > 1 && !is_checked && !name.value().contains(&format!("{{{type_param}}}"))
             {

@@ -8,7 +8,7 @@ use syn::{
 };
 
 use super::attributes;
-use super::model::{Declaration, Launch, Param, ParamKind};
+use super::model::{Declaration, Launch, Origin, Param, ParamKind};
 use crate::errors::Errors;
 use crate::syntax::{slice_text, type_text, ungrouped_type};
 
@@ -29,10 +29,14 @@ pub fn declaration(function: ForeignItemFn) -> Declaration {
     let mut declaration = Declaration {
         ident: sig.ident,
         visibility: vis,
-        is_safe: matches!(sig.safety, Safety::Safe(_)),
+        safe: match sig.safety {
+            Safety::Safe(safe) => Some(safe.span),
+            _ => None,
+        },
         cfgs: Vec::new(),
         attrs: Vec::new(),
-        source: None,
+        origin: Origin::default(),
+        intended: Vec::new(),
         generics: sig
             .generics
             .type_params()
@@ -180,6 +184,7 @@ fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> 
         from: None,
         alias: None,
         vouched_read_only: false,
+        is_launch_only: false,
     };
     attributes::on_param(input.attrs, &mut param, errors);
     Some(param)

@@ -7,6 +7,7 @@ pub mod derive;
 pub mod expression;
 mod family;
 mod function;
+mod lint;
 pub mod model;
 mod name_pattern;
 mod variable;
@@ -14,6 +15,7 @@ mod wrapping;
 
 use proc_macro2::TokenStream;
 
+pub use self::lint::Lint;
 use self::model::Declaration;
 pub use self::variable::Variable;
 use crate::errors::Errors;

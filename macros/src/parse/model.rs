@@ -1,22 +1,25 @@
 //! A kernel's declaration.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use syn::{Attribute, Ident, LitStr, Type, TypeParam, Visibility};
 
 use super::arch::Arch;
 use super::expression::Expression;
+use super::lint::Lint;
 use crate::errors::Errors;
 use crate::syntax::type_text;
 
 pub struct Declaration {
     pub ident: Ident,
     pub visibility: Visibility,
-    pub is_safe: bool,
+    /// The keyword `safe`, if it has that.
+    pub safe: Option<Span>,
     pub cfgs: Vec<Attribute>,
     /// Docs, lint levels and the like, which go on the module.
     pub attrs: Vec<Attribute>,
-    /// The end of the path of the source that has its kernels.
-    pub source: Option<LitStr>,
+    pub origin: Origin,
+    /// The warnings that are switched off.
+    pub intended: Vec<Lint>,
     /// The type parameters of a family.
     pub generics: Vec<TypeParam>,
     /// The kernels that it stands for: one, unless it is a family.
@@ -42,7 +45,7 @@ impl Declaration {
     pub fn kernel_params(&self) -> impl Iterator<Item = &Param> {
         self.params
             .iter()
-            .filter(|param| param.kind != ParamKind::Pointees)
+            .filter(|param| param.kind != ParamKind::Pointees && !param.is_launch_only)
     }
 
     pub fn pointees(&self) -> Option<&Param> {
@@ -57,6 +60,15 @@ impl Declaration {
     }
 }
 
+/// Where to look for a kernel or a variable.
+#[derive(Default)]
+pub struct Origin {
+    /// The end of the source's path.
+    pub source: Option<LitStr>,
+    /// The name of the `Build`.
+    pub build: Option<LitStr>,
+}
+
 /// One kernel of a declaration.
 pub struct Member {
     /// One for each type parameter.
@@ -69,6 +81,11 @@ pub struct Member {
 }
 
 impl Member {
+    /// Whether `min_arch` lets the code that was built for `arch` run.
+    pub fn may_run(&self, arch: &str) -> bool {
+        self.min_arch.as_ref().is_none_or(|min_arch| min_arch.admits(arch))
+    }
+
     pub fn types_text(&self) -> String {
         Vec::from_iter(self.types.iter().map(type_text)).join(", ")
     }
@@ -109,6 +126,8 @@ pub struct Param {
     /// The slice whose pointer this one gets.
     pub alias: Option<Ident>,
     pub vouched_read_only: bool,
+    /// Whether it serves only the shape and the conditions, and the kernel does not receive it.
+    pub is_launch_only: bool,
 }
 
 impl Param {

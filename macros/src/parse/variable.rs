@@ -2,7 +2,9 @@
 
 use syn::{Attribute, ForeignItemStatic, LitStr, Type};
 
-use super::attributes::{is_passed_on, string};
+use super::attributes::{build, is_passed_on, source, string};
+use super::lint::{self, Lint};
+use super::model::Origin;
 use crate::errors::Errors;
 use crate::syntax::{text, ungrouped_type};
 
@@ -11,25 +13,30 @@ pub struct Variable {
     pub item: ForeignItemStatic,
     pub cfgs: Vec<Attribute>,
     pub name: Option<LitStr>,
-    pub source: Option<LitStr>,
+    pub origin: Origin,
+    /// The warnings that are switched off.
+    pub intended: Vec<Lint>,
     pub errors: Errors,
 }
 
 impl Variable {
     pub fn new(mut item: ForeignItemStatic) -> Self {
-        let (mut cfgs, mut name, mut source, mut errors) =
-            (Vec::new(), None, None, Errors::default());
+        let mut cfgs = Vec::new();
+        let mut name = None;
+        let mut origin = Origin::default();
+        let mut intended = Vec::new();
+        let mut errors = Errors::default();
         for attr in std::mem::take(&mut item.attrs) {
             match &*text(attr.path()) {
                 "cfg" => cfgs.push(attr),
                 "name" => name = errors.keep(string(&attr, "the C++ name", "ns::variable")),
-                "source" => {
-                    source = errors.keep(string(&attr, "the end of the path", "kernels.cu"))
-                }
+                "source" => origin.source = errors.keep(source(&attr)),
+                "build" => origin.build = errors.keep(build(&attr)),
+                "intended" => intended.extend(lint::intended(&attr, &mut errors)),
                 other if is_passed_on(other) => item.attrs.push(attr),
                 _ => errors.at(
                     attr,
-                    "a variable does not take this attribute; use `name` or `source`",
+                    "a variable does not take this attribute; use `name`, `source`, `build` or `intended`",
                 ),
             }
         }
@@ -37,8 +44,8 @@ impl Variable {
             item,
             cfgs,
             name,
-            source,
-
+            origin,
+            intended,
             errors,
         }
     }
