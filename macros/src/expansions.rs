@@ -62,6 +62,7 @@ fn run_macro(item: Item, catalog: &Catalog) -> TokenStream {
     match &*derive.to_string() {
         "Plain" => expand::plain(&derive::plain(&input).unwrap()),
         "ByValue" => expand::by_value(&derive::by_value(&input).unwrap()),
+        "Params" => expand::params(&parse::params::params(&input).unwrap()),
         "Resources" => expand::resources(derive::resources(&input).unwrap()),
         other => panic!("there is no derive `{other}`"),
     }

@@ -56,7 +56,9 @@ use crate::check::Catalog;
 /// | `#[name = ".."]` | the C++ name, where it differs; in a family, a pattern such as `"cast_{S}_{D}"` |
 /// | `#[members(T = [..])]` | the types of a generic declaration, which stands for a family of kernels |
 /// | `#[source = ".."]` | the end of the path of the kernel's source, where two have the name |
-/// | `#[min_arch = "sm_80"]` | the kernel exists only from that architecture on |
+/// | `#[build = ".."]` | the name of the `Build` that compiled it, where two have the source |
+/// | `#[min_arch = "sm_80"]` | the kernel works only from that architecture on |
+/// | `#[intended(..)]` | switches off the warnings that it lists |
 ///
 /// | on a parameter | meaning |
 /// | --- | --- |
@@ -64,6 +66,7 @@ use crate::check::Catalog;
 /// | `#[align(..)]` | the slice starts at a multiple of that many bytes |
 /// | `#[from(..)]` | the value is computed, and callers leave it out |
 /// | `#[alias(out)]` | the kernel gets `out`'s pointer here too, and callers leave it out |
+/// | `#[launch_only]` | callers give it for the shape and the conditions; the kernel does not receive it |
 /// | the type `Pointees` | it lists what the kernel reaches through pointer tables; the kernel does not receive it |
 /// | `#[unsafe(read_only)]` | you vouch that a pointer which the build could not follow is never written |
 ///
@@ -94,6 +97,43 @@ pub fn derive_by_value(item: TokenStream) -> TokenStream {
     derive(item, |input| {
         Ok(expand::by_value(&parse::derive::by_value(input)?))
     })
+}
+
+/// Lets a struct that holds slices be a kernel's parameter.
+///
+/// Its fields are matched to the C++ struct's by name, and laid out as the C++ says, so it needs no
+/// `#[repr]`. Each slice in it is checked and ordered like a slice that is a parameter of its own.
+///
+/// ```text
+/// // struct Job { const float* in; float* out; int n; bool negate; };
+/// #[derive(Params)]
+/// pub struct Job<'a> {
+///     #[len(n)] pub r#in: &'a Slice<f32>,
+///     #[len(n)] pub out: &'a mut Slice<f32>,
+///     pub n: i32,
+///     pub negate: bool,
+/// }
+///
+/// #[kernel]
+/// unsafe extern "C" {
+///     #[launch(threads = job.n)]
+///     pub safe fn run(job: Job<'_>);
+/// }
+/// ```
+///
+/// A field is a slice, an `Option` of one, a tensor map, any value that a kernel can take, another
+/// `Params` struct, or an array of any of those.
+///
+/// | attribute | meaning |
+/// | --- | --- |
+/// | `#[params(zero_omitted)]` on the struct | the C++ fields that it lacks are zero |
+/// | `#[len(..)]`, `#[align(..)]` on a slice | as on a parameter; the expression sees the other fields |
+/// | `#[name = ".."]` | the field's C++ name, where it differs |
+/// | `#[params(flatten)]` on a `Params` struct | its fields count as this struct's, as a base class's do |
+/// | `#[params(unsafe(read_only))]` | you vouch that a pointer which the build could not follow is never written |
+#[proc_macro_derive(Params, attributes(params, len, align, name))]
+pub fn derive_params(item: TokenStream) -> TokenStream {
+    derive(item, |input| Ok(expand::params(&parse::params::params(input)?)))
 }
 
 /// Implements `Resources` for a struct or an enum. `#[resources(skip)]` leaves a field out.

@@ -20,7 +20,8 @@ pub fn text(tokens: impl ToTokens) -> String {
 
 /// Like [`text`], for a type, where `<` and `>` are brackets.
 pub fn type_text(ty: impl ToTokens) -> String {
-    text(ty).replace(" < ", "<").replace(" >", ">")
+    let text = text(ty).replace(" < ", "<").replace(" >", ">");
+    text.replace("& '", "&'").replace(" ,", ",").replace(" ;", ";")
 }
 
 pub fn slice_text(mutable: bool, element: &str) -> String {
@@ -49,6 +50,57 @@ pub fn is_integer(name: &Ident) -> bool {
     let name = name.to_string();
     name.strip_prefix(['i', 'u'])
         .is_some_and(|width| ["8", "16", "32", "64", "128", "size"].contains(&width))
+}
+
+/// Whether `ty` is written as one of the language's numbers, or as `bool`.
+pub fn is_primitive(ty: &Type) -> bool {
+    let Type::Path(path) = ungrouped_type(ty) else {
+        return false;
+    };
+    path.path.get_ident().is_some_and(|name| {
+        is_integer(name) || ["f32", "f64", "bool"].iter().any(|other| name == other)
+    })
+}
+
+/// Whether `'_` is among `tokens`.
+pub fn has_elided_lifetime(tokens: TokenStream) -> bool {
+    lifetimes(tokens).iter().any(|name| name == "_")
+}
+
+/// The name of each lifetime among `tokens`.
+pub fn lifetimes(tokens: TokenStream) -> Vec<Ident> {
+    let (mut names, mut after_quote) = (Vec::new(), false);
+    for token in tokens {
+        match &token {
+            TokenTree::Group(group) => names.extend(lifetimes(group.stream())),
+            TokenTree::Ident(name) if after_quote => names.push(name.clone()),
+            _ => {}
+        }
+        after_quote = is_quote(&token);
+    }
+    names
+}
+
+/// `tokens` with each `'_` replaced by the lifetime `name`.
+pub fn name_lifetimes(tokens: TokenStream, name: &str) -> TokenStream {
+    let mut after_quote = false;
+    let replace = |token: TokenTree| {
+        let is_lifetime = std::mem::replace(&mut after_quote, is_quote(&token));
+        match &token {
+            TokenTree::Group(group) => {
+                let mut inner = Group::new(group.delimiter(), name_lifetimes(group.stream(), name));
+                inner.set_span(group.span());
+                inner.into()
+            }
+            TokenTree::Ident(elided) if is_lifetime && elided == "_" => Ident::new(name, elided.span()).into(),
+            _ => token,
+        }
+    };
+    tokens.into_iter().map(replace).collect()
+}
+
+fn is_quote(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Punct(mark) if mark.as_char() == '\'')
 }
 
 /// A name without its case and underscores, so that `numRows` and `num_rows` compare equal.

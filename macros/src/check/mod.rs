@@ -4,6 +4,7 @@
 //! assertions, which see through aliases. This stage lists those assertions, and `expand` writes them.
 
 mod catalog;
+pub mod contents;
 mod lookup;
 mod parameter;
 mod variable;
@@ -11,14 +12,14 @@ mod warning;
 
 use std::collections::HashSet;
 
-use kernelbind_manifest::{Kind, Layout, Type};
+use kernelbind_manifest::{Definition, Kernel, Kind, Layout, Param, Type};
 
 use self::catalog::Missing;
 pub use self::catalog::{Catalog, CompiledKernel};
 pub use self::parameter::TypeAssertion;
 pub use self::variable::VariableBinding;
-pub use self::warning::Warning;
-use crate::parse::Block;
+pub use self::warning::{Warning, is_strict};
+use crate::parse::{Block, Lint};
 use crate::parse::model::{Declaration, ParamKind};
 use crate::syntax::text;
 
@@ -30,49 +31,65 @@ pub struct Bindings<'a> {
     pub is_for_docs: bool,
 }
 
-/// A declaration's kernels, and the assertions on its types.
+/// A declaration's kernels, and what is left for the compiler to check.
 pub struct Binding<'a> {
-    /// For each member its kernel, unless that needs an architecture which was not built.
-    pub kernels: Vec<Option<CompiledKernel<'a>>>,
+    /// One for each member: `None` if it needs an architecture that was not built.
+    pub members: Vec<Option<BoundMember<'a>>>,
+    /// The positions, among the kernel's parameters, of those that may be `Params` structs or tensor
+    /// maps. The macro cannot tell such a type from a `Plain` struct, so it packs them all by a plan.
+    pub packed: Vec<usize>,
+    /// The assertions on the other parameters, for all members.
     pub assertions: Vec<TypeAssertion<'a>>,
     pub warnings: Vec<Warning>,
+    /// The warning to give if a plan finds that a `safe` kernel follows a bare address.
+    pub bare_address: Option<Warning>,
 }
 
-impl Binding<'_> {
+pub struct BoundMember<'a> {
+    pub compiled: CompiledKernel<'a>,
+    /// One for each of [`Binding::packed`].
+    pub packed: Vec<TypeAssertion<'a>>,
+}
+
+impl<'a> Binding<'a> {
+    /// The kernels of the members that were built.
+    pub fn kernels(&self) -> impl Iterator<Item = &'a Kernel> {
+        self.members.iter().flatten().map(|member| member.compiled.kernel)
+    }
+
     /// Whether a kernel takes an empty struct.
     pub fn takes_empty_struct(&self) -> bool {
-        let mut params = self
-            .kernels
-            .iter()
-            .flatten()
-            .flat_map(|found| &found.kernel.params);
-        params.any(|param| {
-            matches!(
-                param.ty,
-                Type::Value(Layout {
-                    kind: Kind::Empty,
-                    ..
-                })
-            )
-        })
+        let mut params = self.kernels().flat_map(|kernel| &kernel.params);
+        params.any(|param| matches!(param.ty, Type::Value(layout) if layout.kind == Kind::Empty))
+    }
+
+    /// Whether a kernel takes a C++ reference at this position.
+    pub fn takes_reference(&self, index: usize) -> bool {
+        self.kernels().any(|kernel| kernel.params[index].is_reference())
     }
 }
 
-/// Whether a launch may touch memory that it does not list.
-pub fn is_opaque(
-    declaration: &Declaration,
-    CompiledKernel { kernel, .. }: CompiledKernel<'_>,
-) -> bool {
+/// Whether a launch may touch memory that it does not list, whatever its `packed` parameters hold.
+pub fn is_opaque(declaration: &Declaration, kernel: &Kernel, packed: &[usize]) -> bool {
     let mut params = declaration.kernel_params().zip(&kernel.params);
     let has_bare_address = params
         .any(|(param, cpp)| param.kind == ParamKind::Value && !matches!(cpp.ty, Type::Value(_)));
-    (kernel.opaque || kernel.follows_fields() || has_bare_address)
-        && declaration.pointees().is_none()
+    (follows_unlisted_pointer(kernel, packed) || has_bare_address) && declaration.pointees().is_none()
+}
+
+/// Whether the kernel follows a pointer that is no parameter and is not inside a `packed` one.
+fn follows_unlisted_pointer(kernel: &Kernel, packed: &[usize]) -> bool {
+    let mut params = kernel.params.iter().enumerate();
+    kernel.opaque || params.any(|(index, param)| !packed.contains(&index) && follows_fields(param))
+}
+
+fn follows_fields(param: &Param) -> bool {
+    param.fields.iter().any(|field| field.used)
 }
 
 /// The assertions that are made already: a `#[cfg]`, a Rust type, whether it is passed by value, and
-/// a C++ layout.
-type Asserted = HashSet<(String, String, bool, Layout)>;
+/// a C++ layout and definition.
+type Asserted = HashSet<(String, String, bool, Layout, Option<*const Definition>)>;
 
 /// Binds each item of the block that has no error yet, or gives it an error.
 pub fn block<'a>(catalog: Result<&'a Catalog, &Missing>, block: &mut Block) -> Bindings<'a> {
@@ -133,20 +150,28 @@ fn bind<'a>(
     asserted: &mut Asserted,
 ) -> syn::Result<Binding<'a>> {
     let sources = lookup::sources(catalog, &declaration.origin)?;
-    let (mut kernels, mut assertions) = (Vec::new(), Vec::new());
-    let mut warnings: Vec<Warning> = Vec::new();
+    let mut found = Vec::new();
     for member in &declaration.members {
-        let found = lookup::find(catalog, &sources, declaration, member)?;
-        if let Some(found) = found {
-            assertions.extend(parameter::check_all(declaration, member, found.kernel)?);
-            // A family gets each kind of warning once, for the first member that draws it.
-            for warning in warning::find(declaration, member, found) {
-                if warnings.iter().all(|known| known.lint != warning.lint) {
-                    warnings.push(warning);
-                }
-            }
+        found.push(match lookup::find(catalog, &sources, declaration, member)? {
+            Some(compiled) => Some((compiled, parameter::check_all(declaration, member, compiled)?)),
+            None => None,
+        });
+    }
+
+    let mut packed = Vec::new();
+    for (index, param) in declaration.kernel_params().enumerate() {
+        let mut types = found.iter().flatten().map(|(_, types)| &types[index]);
+        if types.any(|ty| param.is_borrowing_value() || ty.may_be_params()) {
+            packed.push(index);
         }
-        kernels.push(found);
+    }
+    let (mut members, mut assertions) = (Vec::new(), Vec::new());
+    for member in found {
+        members.push(member.map(|(compiled, types)| {
+            let (own, others): (_, Vec<_>) = types.into_iter().partition(|ty| packed.contains(&ty.index));
+            assertions.extend(others);
+            BoundMember { compiled, packed: own }
+        }));
     }
 
     // Most assertions repeat, and each costs compile time. One on a built-in type is made once in a
@@ -164,10 +189,15 @@ fn bind<'a>(
             assertion.text.clone(),
             assertion.is_value,
             assertion.layout,
+            assertion.module.definition(&assertion.cpp.definition).map(std::ptr::from_ref),
         ))
     });
+    let warnings = warning::find(declaration, &members, &packed);
+    let is_known_opaque = warnings.iter().any(|warning| warning.lint == Lint::Opaque);
     Ok(Binding {
-        kernels,
+        bare_address: warning::bare_address(declaration, &members).filter(|_| !is_known_opaque),
+        members,
+        packed,
         assertions,
         warnings,
     })

@@ -1,20 +1,23 @@
 //! Compares each declared parameter with its C++ counterpart.
 
-use kernelbind_manifest::{self as cpp, Access, Kind, Layout};
+use kernelbind_manifest::{self as cpp, Access, Definition, Kind, Layout};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
+use super::CompiledKernel;
+use super::contents::{TENSOR_MAP, rust_type};
 use crate::parse::model::{Declaration, Member, Param, ParamKind};
-use crate::syntax::{slice_text, substitute, type_text};
+use crate::syntax::{is_primitive, name_lifetimes, slice_text, substitute, type_text};
 
 /// That a Rust type matches a C++ one, which only the compiler can tell.
 pub struct TypeAssertion<'a> {
     /// The position of the parameter among the kernel's.
     pub index: usize,
-    cpp: &'a cpp::Param,
+    pub module: &'a cpp::Module,
+    pub cpp: &'a cpp::Param,
     member: Option<&'a str>,
     pub is_value: bool,
-    /// The type of the value or the elements, with the member's types filled in.
+    /// The type of the value or the elements, with the member's types and `'static` filled in.
     pub ty: TokenStream,
     /// The same type as text.
     pub text: String,
@@ -24,6 +27,7 @@ pub struct TypeAssertion<'a> {
 /// A declared parameter and the C++ parameter at the same position.
 #[derive(Clone, Copy)]
 struct Pair<'a> {
+    module: &'a cpp::Module,
     param: &'a Param,
     cpp: &'a cpp::Param,
     /// The kernel's name, where the declaration has several.
@@ -34,13 +38,14 @@ struct Pair<'a> {
 pub fn check_all<'a>(
     declaration: &Declaration,
     member: &Member,
-    kernel: &'a cpp::Kernel,
+    CompiledKernel { module, kernel }: CompiledKernel<'a>,
 ) -> syn::Result<Vec<TypeAssertion<'a>>> {
     let type_params = declaration.type_params();
     let (mut assertions, mut errors) = (Vec::new(), Vec::new());
     let name = declaration.is_family().then_some(&*kernel.name);
     for (index, (param, cpp)) in declaration.kernel_params().zip(&kernel.params).enumerate() {
         let pair = Pair {
+            module,
             param,
             cpp,
             member: name,
@@ -50,11 +55,12 @@ pub fn check_all<'a>(
                 let ty = substitute(param.element.to_token_stream(), &type_params, &member.types);
                 assertions.push(TypeAssertion {
                     index,
+                    module,
                     cpp,
                     member: name,
                     is_value: param.kind == ParamKind::Value,
                     text: type_text(&ty),
-                    ty,
+                    ty: name_lifetimes(ty, "static"),
                     layout,
                 });
             }
@@ -78,6 +84,10 @@ impl Pair<'_> {
             _ if layout.kind == Kind::Unsupported => Err(format!(
                 "Rust has no match for `{spelling}`; give {} plain data, or pointers to plain data",
                 self.kernel()
+            )),
+            (ParamKind::Slice { mutable, optional: true }, _) if cpp.is_reference() => Err(format!(
+                "a C++ reference (`{spelling}`) cannot be null; write `{}`",
+                slice_text(mutable, &type_text(&param.element))
             )),
             (ParamKind::Value, cpp::Type::Value(_)) => Ok(layout),
             (ParamKind::Value, _) => Ok(Layout {
@@ -140,8 +150,22 @@ impl Pair<'_> {
     }
 
     fn kernel(self) -> String {
-        self.member
-            .map_or_else(|| "the kernel".into(), |name| format!("`{name}`"))
+        kernel_in_words(self.member)
+    }
+
+    /// The Rust type that matches the C++, in words.
+    fn suggestion(self, kind: ParamKind) -> String {
+        let layout = self.layout();
+        match self.module.definition(&self.cpp.definition) {
+            Some(Definition::Array(_)) => {
+                format!("`{}`", written(kind, &rust_type(self.module, layout, &self.cpp.definition)))
+            }
+            Some(Definition::Struct(cpp)) if cpp.is_tensor_map() && kind == ParamKind::Value => TENSOR_MAP.into(),
+            _ if !self.cpp.fields.is_empty() => {
+                format!("a struct with `#[derive(Params)]`, or {}", suggestion(kind, layout))
+            }
+            _ => suggestion(kind, layout),
+        }
     }
 
     /// Says that the parameter is not `declared`, but should be passed as `instead`.
@@ -151,12 +175,34 @@ impl Pair<'_> {
             self.param.ident,
             self.kernel(),
             self.cpp.spelling,
-            suggestion(instead, self.layout())
+            self.suggestion(instead)
         )
     }
 }
 
+fn kernel_in_words(member: Option<&str>) -> String {
+    member.map_or_else(|| "the kernel".into(), |name| format!("`{name}`"))
+}
+
 impl TypeAssertion<'_> {
+    /// How a message names the kernel.
+    pub fn kernel(&self) -> String {
+        kernel_in_words(self.member)
+    }
+
+    /// Whether C++ takes a struct by value, and Rust may give it as a `Params` struct.
+    pub fn may_be_params(&self) -> bool {
+        let is_struct = self.layout.kind == Kind::Struct && self.layout.indirection == 0;
+        self.is_value && is_struct && !self.text.starts_with('[')
+    }
+
+    /// The key of the C++ definition whose fields or values the Rust type is compared with.
+    pub fn contents(&self) -> Option<&str> {
+        let key = self.cpp.definition.as_deref()?;
+        let is_number = syn::parse2(self.ty.clone()).is_ok_and(|ty| is_primitive(&ty));
+        (!is_number).then_some(key)
+    }
+
     /// Whether the declared type is the built-in type that matches the C++. The assertion can then
     /// fail only if the user has given that name to another type.
     pub fn is_builtin_match(&self) -> bool {
@@ -167,7 +213,7 @@ impl TypeAssertion<'_> {
     /// The error to give if the assertion fails.
     pub fn message(&self, param: &Param) -> String {
         let (cpp, member) = (self.cpp, self.member);
-        let pair = Pair { param, cpp, member };
+        let pair = Pair { module: self.module, param, cpp, member };
         let declared = written(param.kind, &self.text);
         match cpp.ty {
             cpp::Type::Pointer(_) | cpp::Type::ConstPointer(_) if self.is_value => {

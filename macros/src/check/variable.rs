@@ -5,6 +5,7 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 
 use super::catalog::Catalog;
+use super::contents::own_layout;
 use super::lookup;
 use super::parameter::suggestion;
 use crate::parse::Variable;
@@ -27,13 +28,7 @@ pub fn bind<'a>(declared: &Variable, catalog: &'a Catalog) -> syn::Result<Variab
         &declared.item.ty,
         variable.size,
     );
-    let layout = variable.ty.map(|ty| match ty {
-        cpp::Type::Value(layout) => layout,
-        cpp::Type::Pointer(layout) | cpp::Type::ConstPointer(layout) => Layout {
-            indirection: layout.indirection + 1,
-            ..layout
-        },
-    });
+    let layout = variable.ty.map(own_layout);
     let layout = layout.filter(|layout| layout.kind != Kind::Unsupported);
     let advice = match (layout, &variable.spelling) {
         (Some(layout), Some(spelling)) => {

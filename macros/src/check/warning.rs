@@ -3,14 +3,14 @@
 //! Such a declaration may be in use and even be right, so each finding is a warning unless the
 //! kernel's `Build` is strict. `#[intended(..)]` switches a finding off.
 
-use kernelbind_manifest::{Attributes, Kernel, Type};
+use kernelbind_manifest::{Attributes, Kernel, Module, Type};
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
-use super::CompiledKernel;
+use super::{BoundMember, follows_fields, follows_unlisted_pointer};
 use crate::parse::Lint;
-use crate::parse::model::{Declaration, Member, ParamKind};
+use crate::parse::model::{Declaration, Member, Param, ParamKind};
 use crate::syntax::loose_name;
 
 pub struct Warning {
@@ -20,29 +20,62 @@ pub struct Warning {
     pub is_error: bool,
 }
 
-/// The warnings about one member of a declaration.
-pub fn find(declaration: &Declaration, member: &Member, found: CompiledKernel<'_>) -> Vec<Warning> {
-    let kernel = found.kernel;
-    let findings = [
-        (Lint::ParameterOrder, misplaced_parameter(declaration, kernel)),
-        (Lint::Opaque, safe_but_opaque(declaration, kernel)),
-        (Lint::UnsizedShared, unsized_shared(declaration, member, kernel)),
-        (Lint::EmptyBody, empty_body(member, kernel)),
-    ];
-    let mut warnings = Vec::new();
-    for (lint, finding) in findings {
-        if let Some((span, message)) = finding
-            && !declaration.intended.contains(&lint)
-        {
-            warnings.push(Warning {
-                lint,
-                span,
-                message: lint.explain(&message),
-                is_error: found.module.strict,
-            });
+/// Whether the warnings about a declaration are errors. They always are for one that takes a tensor
+/// map or a struct of slices.
+pub fn is_strict(declaration: &Declaration, module: &Module) -> bool {
+    module.strict || declaration.kernel_params().any(Param::is_borrowing_value)
+}
+
+/// Each kind of warning once, for the first member that draws it.
+pub fn find(declaration: &Declaration, members: &[Option<BoundMember<'_>>], packed: &[usize]) -> Vec<Warning> {
+    let mut warnings: Vec<Warning> = Vec::new();
+    for (member, bound) in declaration.members.iter().zip(members) {
+        let Some(BoundMember { compiled, .. }) = bound else {
+            continue;
+        };
+        let kernel = compiled.kernel;
+        for (lint, finding) in [
+            (Lint::ParameterOrder, misplaced_parameter(declaration, kernel)),
+            (Lint::Opaque, safe_but_opaque(declaration, kernel, packed)),
+            (Lint::UnsizedShared, unsized_shared(declaration, member, kernel)),
+            (Lint::EmptyBody, empty_body(member, kernel)),
+        ] {
+            if let Some((span, message)) = finding
+                && !declaration.intended.contains(&lint)
+                && warnings.iter().all(|known| known.lint != lint)
+            {
+                warnings.push(Warning {
+                    lint,
+                    span,
+                    message: lint.explain(&message),
+                    is_error: is_strict(declaration, compiled.module),
+                });
+            }
         }
     }
     warnings
+}
+
+/// The warning for a `safe` kernel that follows a pointer inside a struct. Whether it is due depends
+/// on the Rust struct, which only the compiler sees.
+pub fn bare_address(declaration: &Declaration, members: &[Option<BoundMember<'_>>]) -> Option<Warning> {
+    let span = declaration.safe?;
+    if declaration.intended.contains(&Lint::Opaque) {
+        return None;
+    }
+    let mut packed = members.iter().flatten().flat_map(|member| &member.packed);
+    let first = packed.find(|ty| follows_fields(ty.cpp))?;
+    let message = format!(
+        "{} follows a pointer that a struct gives as a bare address, which safe code can make up; \
+         make that field a slice, in a struct with `#[derive(Params)]`, or remove `safe`",
+        first.kernel()
+    );
+    Some(Warning {
+        lint: Lint::Opaque,
+        span,
+        message: Lint::Opaque.explain(&message),
+        is_error: is_strict(declaration, first.module),
+    })
 }
 
 /// The first parameter that has the name which C++ gives to another position.
@@ -76,7 +109,7 @@ fn misplaced_parameter(declaration: &Declaration, kernel: &Kernel) -> Option<(Sp
     None
 }
 
-fn safe_but_opaque(declaration: &Declaration, kernel: &Kernel) -> Option<(Span, String)> {
+fn safe_but_opaque(declaration: &Declaration, kernel: &Kernel, packed: &[usize]) -> Option<(Span, String)> {
     let safe = declaration.safe?;
     let mut params = declaration.kernel_params().zip(&kernel.params);
     let bare = params.find(|(param, cpp)| {
@@ -87,7 +120,7 @@ fn safe_but_opaque(declaration: &Declaration, kernel: &Kernel) -> Option<(Span, 
             "`{}` gets `{}` as a bare address, which safe code can make up; declare it as a slice, or remove `safe`",
             kernel.name, param.ident
         ),
-        None if kernel.opaque || kernel.follows_fields() => format!(
+        None if follows_unlisted_pointer(kernel, packed) => format!(
             "`{}` may follow a pointer that is none of its slices, such as one from a table; remove `safe`, and list that memory as `Pointees`",
             kernel.name
         ),

@@ -2,11 +2,12 @@
 
 use kernelbind_manifest::Layout;
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Attribute;
 use syn::spanned::Spanned;
 
-use crate::check::TypeAssertion;
+use super::definitions::Definitions;
+use crate::check::{TypeAssertion, is_strict};
 use crate::errors::Errors;
 use crate::parse::model::{Declaration, Param};
 
@@ -16,31 +17,43 @@ pub fn compile_errors(errors: &Errors, cfgs: &[Attribute]) -> TokenStream {
     errors.map(|error| quote!(#(#cfgs)* #error)).collect()
 }
 
-/// A constant that fails to compile at the first assertion that does not hold.
-pub fn assert_types(declaration: &Declaration, assertions: &[TypeAssertion<'_>]) -> TokenStream {
+/// Constants that fail to compile at the first assertion that does not hold, and that report any
+/// difference inside a struct or an enum.
+pub fn assert_types<'a>(
+    declaration: &Declaration,
+    assertions: &[TypeAssertion<'a>],
+    definitions: &mut Definitions<'a>,
+) -> TokenStream {
     if assertions.is_empty() {
         return quote!();
     }
     let params: Vec<&Param> = declaration.kernel_params().collect();
-    let statements = assertions
-        .iter()
-        .map(|assertion| assert_type(assertion, params[assertion.index]));
-    quote!(const _: () = { #(#statements)* };)
-}
-
-fn assert_type(assertion: &TypeAssertion<'_>, param: &Param) -> TokenStream {
-    let (ty, layout, message) = (
-        &assertion.ty,
-        layout_tokens(assertion.layout),
-        assertion.message(param),
-    );
-    let fits = if assertion.is_value {
-        quote!(value_layout::<#ty>().fits_value)
-    } else {
-        quote!(element_layout::<#ty>().fits_element)
-    };
-    let fail = quote_spanned!(param.element.span()=> ::core::panic!("{}", #message));
-    quote!(if !__kb::#fits(#layout) { #fail })
+    let (mut items, mut statements) = (TokenStream::new(), TokenStream::new());
+    for (number, assertion) in assertions.iter().enumerate() {
+        let (param, ty) = (params[assertion.index], &assertion.ty);
+        let (layout_of, type_of, fits) = if assertion.is_value {
+            (quote!(value_layout), quote!(value_type), quote!(fits_value))
+        } else {
+            (quote!(element_layout), quote!(element_type), quote!(fits_element))
+        };
+        let (span, layout) = (param.element.span(), layout_tokens(assertion.layout));
+        let holds = match assertion.contents() {
+            None => quote!(__kb::#layout_of::<#ty>().#fits(#layout)),
+            Some(key) => {
+                let declared = format_ident!("__DECLARED_{number}").into_token_stream();
+                let holds = quote!(#declared.ty.layout.#fits(#layout));
+                let finding = definitions.compare(assertion.module, key, &declared, &declaration.intended);
+                let finding = quote!((if #holds { #finding } else { __kb::Finding::NONE }));
+                items.extend(quote!(const #declared: __kb::Declared = __kb::#type_of::<#ty>();));
+                items.extend(definitions.report(&finding, span, is_strict(declaration, assertion.module)));
+                holds
+            }
+        };
+        let message = assertion.message(param);
+        let fail = quote_spanned!(span=> ::core::panic!("{}", #message));
+        statements.extend(quote!(if !#holds { #fail }));
+    }
+    quote!(#items const _: () = { #statements };)
 }
 
 /// The manifest's layout as the runtime's `Layout`.

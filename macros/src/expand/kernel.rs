@@ -1,12 +1,14 @@
 //! Generates the private code that stands beside a declaration's module: the assertions, each
 //! member's static, and the function `run`, which every launcher of the module calls.
 
+use kernelbind_manifest::Kernel;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 
 use super::assertion::assert_types;
-use super::launcher;
+use super::definitions::Definitions;
+use super::{launcher, plans};
 use super::module::argument_type;
 use super::sources::{Sources, symbol};
 use super::warning::warning;
@@ -18,6 +20,7 @@ pub fn implementation<'a>(
     declaration: &Declaration,
     binding: &Binding<'a>,
     sources: &mut Sources<'a>,
+    definitions: &mut Definitions<'a>,
 ) -> TokenStream {
     let Declaration {
         ident,
@@ -26,8 +29,8 @@ pub fn implementation<'a>(
         ..
     } = declaration;
     let (assertion, body, lints) = (
-        assert_types(declaration, &binding.assertions),
-        launcher::body(declaration, binding.takes_empty_struct()),
+        assert_types(declaration, &binding.assertions, definitions),
+        launcher::body(declaration, binding),
         lints(declaration),
     );
     let types = declaration
@@ -41,10 +44,14 @@ pub fn implementation<'a>(
     let kernels = declaration
         .members
         .iter()
-        .zip(&binding.kernels)
-        .map(|(member, found)| {
-            let source = sources.name(found.map(|found| found.module));
-            (member, getter(declaration, member, *found, &source))
+        .enumerate()
+        .map(|(number, member)| {
+            let mut items = getter(declaration, binding, number, sources);
+            if declaration.is_family() && !binding.packed.is_empty() {
+                let packers = plans::packers(binding, number);
+                items.extend(quote!(const __PACKERS: &'static [__kb::Packer] = #packers;));
+            }
+            (member, items)
         });
     let type_params = declaration.type_params();
     let (members, bound): (TokenStream, _) = match &type_params[..] {
@@ -57,12 +64,14 @@ pub fn implementation<'a>(
             )
         }
     };
+    let plans = plans::plans(declaration, binding, definitions);
     let warnings = binding.warnings.iter().map(warning);
     quote! {
         #(#cfgs)* #lints
         const _: () = {
             #(#warnings)*
             #assertion
+            #plans
             #members
             impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
                 #[inline]
@@ -77,12 +86,15 @@ pub fn implementation<'a>(
 }
 
 /// The function that gives a member's static.
-fn getter(
+fn getter<'a>(
     declaration: &Declaration,
-    member: &Member,
-    found: Option<CompiledKernel<'_>>,
-    source: &Ident,
+    binding: &Binding<'a>,
+    number: usize,
+    sources: &mut Sources<'a>,
 ) -> TokenStream {
+    let member = &declaration.members[number];
+    let found = binding.members[number].as_ref().map(|bound| bound.compiled);
+    let source = sources.name(found.map(|found| found.module));
     let mut name = declaration.ident.unraw().to_string();
     if declaration.is_family() {
         name = format!("{name}<{}>", member.types_text());
@@ -98,17 +110,44 @@ fn getter(
             });
             quote!(.with_variables(&[#(#uses),*]))
         });
-    let opaque = found
-        .is_some_and(|found| is_opaque(declaration, found))
-        .then(|| quote!(.opaque()));
-    let min_arch = member.min_arch.iter().map(|arch| &arch.0);
+    let opaque = found.map(|found| {
+        if is_opaque(declaration, found.kernel, &binding.packed) {
+            return quote!(.opaque_if(true));
+        }
+        if binding.packed.is_empty() || declaration.pointees().is_some() {
+            return quote!();
+        }
+        let plans = plans::names(binding, number);
+        quote!(.opaque_if(#(#plans.has_bare_address)||*))
+    });
+    let min_arch = member.min_arch.as_ref().map(|arch| {
+        let archs = found.iter().flat_map(|found| &found.kernel.archs);
+        let (arch, too_old) = (&arch.0, archs.filter(|built| !member.may_run(built)));
+        quote!(.needing(#arch, &[#(#too_old),*]))
+    });
+    let fixed_blocks = found.map(|found| fixed_blocks(found.kernel));
     quote! {
         #[inline(always)]
         fn __kernel() -> &'static __kb::Kernel {
-            static KERNEL: __kb::Kernel = __kb::Kernel::new(#name, #entry, &#source)#(.needing(#min_arch))* #variables #opaque;
+            static KERNEL: __kb::Kernel = __kb::Kernel::new(#name, #entry, &#source)#min_arch #variables #opaque #fixed_blocks;
             &KERNEL
         }
     }
+}
+
+/// The call that lists the images in which the kernel has a `__block_size__`, if any has.
+fn fixed_blocks(kernel: &Kernel) -> TokenStream {
+    let mut images = Vec::new();
+    for image in &kernel.attributes {
+        if let Some(block) = image.block {
+            let (arch, grid_counts_clusters) = (&image.arch, image.grid_counts_clusters);
+            images.push(quote!(__kb::FixedBlock { arch: #arch, block: [#(#block),*], grid_counts_clusters: #grid_counts_clusters }));
+        }
+    }
+    if images.is_empty() {
+        return quote!();
+    }
+    quote!(.with_fixed_blocks(&[#(#images),*]))
 }
 
 fn member_impl(family: &Ident, member: &Member, items: &TokenStream) -> TokenStream {

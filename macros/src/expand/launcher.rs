@@ -4,12 +4,14 @@
 //! `?` is two trait calls. It names the runtime's private module `__kb`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
 use syn::ext::IdentExt;
 
 use super::expression::{evaluate, literal};
 use super::paths::as_generated;
+use super::plans;
+use crate::check::Binding;
 use crate::parse::expression::Expression;
 use crate::parse::model::{Declaration, Param, ParamKind, Shape};
 
@@ -19,41 +21,84 @@ fn numbered(name: &str, index: usize) -> Ident {
 }
 
 /// Statements that launch `__kernel`, given `__stream`, `__shape` and the tuple `__args`.
-///
-/// With `takes_empty_struct`, one of the values may be a unit struct.
-pub fn body(declaration: &Declaration, takes_empty_struct: bool) -> TokenStream {
+pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     let (bindings, accesses) = bindings(declaration);
-    let (conditions, shape) = (conditions(declaration), shape(declaration));
+    let (conditions, shape) = (conditions(declaration, binding), shape(declaration));
+    let takes_empty_struct = binding.takes_empty_struct();
 
     // Each value is a local of its own, so the pointers to them last until the driver has read them.
     let (mut values, mut arguments) = (TokenStream::new(), Vec::new());
     for (index, Param { ident, kind, .. }) in declaration.kernel_params().enumerate() {
         let value = numbered("value", index);
+        if binding.packed.contains(&index) {
+            arguments.push(quote!(#value));
+            continue;
+        }
         values.extend(match kind {
             ParamKind::Slice { .. } => quote!(let mut #value = __kb::Pointer::address(&#ident);),
             _ => quote!(let mut #value = #ident;),
         });
         arguments.push(if takes_empty_struct {
-            quote!(__kb::argument(&mut #value))
+            quote!(__kb::argument(&#value))
         } else {
             quote!(&raw mut #value as _)
         });
     }
+    let (packing, accesses) = if binding.packed.is_empty() {
+        (quote!(), quote!([#(#accesses),*]))
+    } else {
+        (packing(declaration, binding, &accesses), quote!(__list))
+    };
 
     let launch = match declaration.pointees() {
-        None => quote!(launch(__stream, &__shape, [#(#accesses),*], &mut [#(#arguments),*])),
+        None => quote!(launch(__stream, &__shape, #accesses, &mut [#(#arguments),*])),
         Some(Param { ident, .. }) => {
-            quote!(launch_listed(__stream, &__shape, &[#(#accesses),*], &#ident, &mut [#(#arguments),*]))
+            quote!(launch_listed(__stream, &__shape, &#accesses, &#ident, &mut [#(#arguments),*]))
         }
     };
-    // SAFETY: the assertions match each value to its parameter, the build has shown that reads
-    // are only read, and the author or the caller vouches for the rest.
+    // SAFETY: the assertions and plans match each value to its parameter, the build has shown that
+    // reads are only read, and the author or the caller vouches for the rest.
     quote! {
         #bindings
         #conditions
         #shape
         #values
+        #packing
         unsafe { __kernel.#launch }
+    }
+}
+
+/// Statements that pack each struct parameter, and put its accesses in `__list` after `accesses`.
+fn packing(declaration: &Declaration, binding: &Binding<'_>, accesses: &[TokenStream]) -> TokenStream {
+    let packers = match &declaration.type_params()[..] {
+        [] => {
+            let packers = plans::packers(binding, 0);
+            quote!(const { #packers })
+        }
+        [first, rest @ ..] => {
+            let family = &declaration.ident;
+            quote!(<#first as #family::Member<#(#rest),*>>::__PACKERS)
+        }
+    };
+    let params: Vec<&Param> = declaration.kernel_params().collect();
+    let packs = binding.packed.iter().enumerate().map(|(position, &index)| {
+        let (param, name) = (params[index], name(params[index]));
+        let (ident, bytes, value) = (&param.ident, numbered("bytes", index), numbered("value", index));
+        let size = binding.kernels().map(|kernel| kernel.params[index].ty.size()).max();
+        let borrow = (!param.is_borrowing_value()).then(|| quote!(&));
+        // SAFETY: the packer was made for this parameter's type, and the launcher owns the value.
+        quote! {
+            let mut #bytes = [::core::mem::MaybeUninit::uninit(); #size];
+            let #value = unsafe { __packers[#position].pack(__kernel, #borrow #ident, #name, &mut #bytes, &mut __accesses) }?;
+        }
+    });
+    let count = accesses.len();
+    quote! {
+        let __packers = #packers;
+        let mut __list = __kb::Accesses::list::<{ #count + __PACKED_ACCESSES }>();
+        let mut __accesses = __kb::Accesses::new(&mut __list);
+        #(__accesses.push(#accesses);)*
+        #(#packs)*
     }
 }
 
@@ -62,7 +107,7 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     let params = &declaration.params;
     let shadows = params.iter().map(|param| as_generated(&param.ident));
 
-    // Expressions see a `&mut` slice through a shared borrow, which they cannot move.
+    // Expressions see a `&mut` slice, or a struct that may hold one, through a shared borrow, which they cannot move.
     let (mut patterns, mut borrows, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
     for (index, param) in declaration.arguments().enumerate() {
         let ident = &param.ident;
@@ -77,6 +122,11 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
                 } else {
                     quote!(let #ident = &*#held;)
                 });
+                held
+            }
+            _ if param.is_borrowing_value() => {
+                let held = numbered("held", index);
+                borrows.push(quote!(let #ident = &#held;));
                 held
             }
             _ => ident.clone(),
@@ -112,27 +162,36 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     (statements, accesses)
 }
 
-fn conditions(declaration: &Declaration) -> TokenStream {
+fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     let mut checks = Vec::new();
     for condition in &declaration.launch.requires {
         let (text, holds) = (&condition.text, evaluate(condition, &quote!(bool)));
-        checks.push(quote!(require(#text, #holds)));
+        checks.push(quote!(__kernel.require(#text, #holds)));
     }
     for param in &declaration.params {
-        for (expression, check, ty) in [
-            (&param.len, "check_len", "u128"),
-            (&param.align, "check_align", "u64"),
-        ] {
-            let Some(expression) = expression else {
-                continue;
-            };
-            let [check, ty] = [check, ty].map(|name| Ident::new(name, Span::call_site()));
-            let (ident, name, text) = (&param.ident, name(param), &expression.text);
-            let needed = evaluate(expression, &quote!(#ty));
-            checks.push(quote!(#check(&#ident, #name, #text, #needed)));
+        let slice = param.ident.to_token_stream();
+        checks.extend(slice_checks(&slice, &name(param), &param.len, &param.align));
+    }
+    for (index, param) in declaration.kernel_params().enumerate() {
+        if param.kind != ParamKind::Value && binding.takes_reference(index) {
+            let (ident, name) = (&param.ident, name(param));
+            checks.push(quote!(__kernel.check_len(&#ident, #name, "a C++ reference", __kb::Some(1))));
         }
     }
-    quote!(#(if let __failed @ __kb::Err(_) = __kernel.#checks { return __failed; })*)
+    quote!(#(if let __failed @ __kb::Err(_) = #checks { return __failed; })*)
+}
+
+/// An expression of type `Result<()>` for the slice's `#[len]`, and one for its `#[align]`.
+pub fn slice_checks(slice: &TokenStream, name: &str, len: &Option<Expression>, align: &Option<Expression>) -> Vec<TokenStream> {
+    let mut checks = Vec::new();
+    for (expression, check, ty) in [(len, "check_len", "u128"), (align, "check_align", "u64")] {
+        if let Some(expression) = expression {
+            let [check, ty] = [check, ty].map(|name| Ident::new(name, Span::call_site()));
+            let (text, needed) = (&expression.text, evaluate(expression, &quote!(#ty)));
+            checks.push(quote!(__kernel.#check(&#slice, #name, #text, #needed)));
+        }
+    }
+    checks
 }
 
 fn shape(declaration: &Declaration) -> TokenStream {

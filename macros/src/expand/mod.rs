@@ -7,12 +7,16 @@
 //! Lints skip what a macro wrote, so this needs no `#[allow]`, which a `#![forbid]` would reject.
 
 mod assertion;
+mod definitions;
 mod expression;
 mod kernel;
 mod launcher;
 mod module;
+mod names;
+mod params;
 mod paths;
 mod plain;
+mod plans;
 mod resources;
 mod sources;
 mod variable;
@@ -21,6 +25,8 @@ mod warning;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use self::definitions::Definitions;
+pub use self::params::params;
 pub use self::plain::{by_value, plain};
 pub use self::resources::resources;
 use self::sources::Sources;
@@ -30,17 +36,18 @@ use crate::parse::Block;
 pub fn block(block: &Block, bindings: &Bindings<'_>) -> TokenStream {
     let (mut modules, mut implementations) = (TokenStream::new(), TokenStream::new());
     let mut sources = Sources::default();
+    let mut definitions = Definitions::default();
     for (declaration, binding) in block.declarations.iter().zip(&bindings.declarations) {
         modules.extend(module::module(declaration, binding.as_ref()));
         implementations.extend(match binding {
-            Some(binding) => kernel::implementation(declaration, binding, &mut sources),
+            Some(binding) => kernel::implementation(declaration, binding, &mut sources, &mut definitions),
             None => kernel::unbound(declaration),
         });
     }
     for (declared, binding) in block.variables.iter().zip(&bindings.variables) {
         modules.extend(variable::module(declared, binding.as_ref()));
         if let Some(binding) = binding {
-            implementations.extend(variable::implementation(declared, binding, &mut sources));
+            implementations.extend(variable::implementation(declared, binding, &mut sources, &mut definitions));
         }
     }
     let errors = assertion::compile_errors(&block.errors, &[]);
@@ -57,6 +64,7 @@ pub fn block(block: &Block, bindings: &Bindings<'_>) -> TokenStream {
         const _: () = {
             use ::kernelbind::__private as __kb;
             #sources
+            #definitions
             #implementations
         };
     }

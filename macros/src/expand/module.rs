@@ -3,13 +3,13 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Type, TypeParam};
+use syn::TypeParam;
 
 use super::assertion::compile_errors;
 use super::paths::{as_generated, for_child_module};
 use crate::check::Binding;
 use crate::parse::model::{Declaration, Param, ParamKind};
-use crate::syntax::{is_integer, mentions, ungrouped_type};
+use crate::syntax::{is_primitive, mentions, name_lifetimes};
 
 /// Without a binding the build is failing or only writing docs, and nothing can be launched.
 pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> TokenStream {
@@ -26,12 +26,12 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
     );
     let signature = binding
         .filter(|_| !declaration.is_family())
-        .and_then(|binding| binding.kernels[0])
-        .map(|found| {
-            let line = format!(" Launches the CUDA kernel `{}`.", found.kernel.signature());
+        .and_then(|binding| binding.kernels().next())
+        .map(|kernel| {
+            let line = format!(" Launches the CUDA kernel `{}`.", kernel.signature());
             quote!(#[doc = ""] #[doc = #line])
         });
-    let api = Api::new(declaration, binding.is_some());
+    let api = Api::new(declaration, binding);
     let (member, launchers, binders, args) =
         (api.member(), api.launchers(), api.binders(), api.args());
     let marker = api.marker();
@@ -66,6 +66,7 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
 struct Api<'a> {
     declaration: &'a Declaration,
     is_bound: bool,
+    has_packed: bool,
     type_params: Vec<&'a Ident>,
     /// The type parameters, and their bounds with the one that makes them a member.
     generics: TokenStream,
@@ -77,7 +78,7 @@ struct Api<'a> {
 }
 
 impl<'a> Api<'a> {
-    fn new(declaration: &'a Declaration, is_bound: bool) -> Self {
+    fn new(declaration: &'a Declaration, binding: Option<&Binding<'_>>) -> Self {
         let type_params = declaration.type_params();
         // Without a shape `launch` exists only so that calling it gives one error, which says what to do.
         let (launch_docs, unsafety, needs_shape) = match declaration.launch.shape {
@@ -91,7 +92,8 @@ impl<'a> Api<'a> {
         };
         Self {
             declaration,
-            is_bound,
+            is_bound: binding.is_some(),
+            has_packed: binding.is_some_and(|binding| !binding.packed.is_empty()),
             generics: quote!(#(#type_params),*),
             membership: match &type_params[..] {
                 [] => quote!(),
@@ -155,6 +157,12 @@ impl<'a> Api<'a> {
                 fn __kernel() -> &'static ::kernelbind::__private::Kernel;
             )
         });
+        let packers = self.has_packed.then(|| {
+            quote!(
+                #[doc(hidden)]
+                const __PACKERS: &'static [::kernelbind::__private::Packer];
+            )
+        });
         quote! {
             #[doc = #summary]
             ///
@@ -169,6 +177,7 @@ impl<'a> Api<'a> {
             )]
             pub unsafe trait Member<#(#rest),*> {
                 #getter
+                #packers
             }
 
             #[doc(hidden)]
@@ -299,7 +308,8 @@ impl<'a> Api<'a> {
         } = self;
         let fields = declaration.arguments().map(|param| {
             let (ident, docs) = (as_generated(&param.ident), &param.docs);
-            let ty = argument_type(param, for_child_module(&param.element), quote!('a));
+            let element = name_lifetimes(for_child_module(&param.element), "a");
+            let ty = argument_type(param, element, quote!('a));
             let fallback = docs
                 .is_empty()
                 .then(|| format!(" The kernel's `{}`.", ident.unraw()))
@@ -308,7 +318,7 @@ impl<'a> Api<'a> {
         });
         let lifetime = declaration
             .arguments()
-            .any(|param| param.kind != ParamKind::Value)
+            .any(|param| param.kind != ParamKind::Value || param.is_borrowing_value())
             .then(|| quote!('a,));
 
         // A struct cannot have a type parameter that no field uses, so that goes on the methods.
@@ -375,15 +385,6 @@ fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStre
         quote!(#ident: #bounds,)
     };
     type_params.into_iter().map(parameter).collect()
-}
-
-fn is_primitive(ty: &Type) -> bool {
-    let Type::Path(path) = ungrouped_type(ty) else {
-        return false;
-    };
-    path.path.get_ident().is_some_and(|name| {
-        is_integer(name) || ["f32", "f64", "bool"].iter().any(|other| name == other)
-    })
 }
 
 fn safety() -> TokenStream {

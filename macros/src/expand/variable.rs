@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use syn::{ForeignItemStatic, Safety};
 
 use super::assertion::{compile_errors, layout_tokens};
+use super::definitions::Definitions;
 use super::paths::{as_generated, for_child_module};
 use super::sources::{Sources, symbol};
 use crate::check::VariableBinding;
@@ -87,6 +88,7 @@ pub fn implementation<'a>(
     declared: &Variable,
     binding: &VariableBinding<'a>,
     sources: &mut Sources<'a>,
+    definitions: &mut Definitions<'a>,
 ) -> TokenStream {
     let VariableBinding {
         module,
@@ -106,19 +108,29 @@ pub fn implementation<'a>(
     let fits = layout.map(layout_tokens).into_iter().map(|layout| {
         quote!((__kb::element_layout::<#element>().fits_element(#layout) || __kb::element_layout::<#ty>().fits_element(#layout)))
     });
+    let holds = quote!((::core::mem::size_of::<#ty>() == #size #(&& #fits)*));
     let fail = quote_spanned!(ty.span()=> ::core::panic!("{}", #mismatch));
+    let contents = layout.zip(variable.definition.as_deref()).map(|(layout, key)| {
+        // The comparison goes by offset, so an array of structs serves as well as its first element.
+        let compared = if layout.indirection == 0 { ty } else { element };
+        let compared = quote!(__kb::element_type::<#compared>());
+        let finding = definitions.compare(module, key, &compared, &declared.intended);
+        let finding = quote!((if #holds { #finding } else { __kb::Finding::NONE }));
+        definitions.report(&finding, ty.span(), module.strict)
+    });
     quote! {
-    #(#cfgs)*
-            const _: () = {
-                if !(::core::mem::size_of::<#ty>() == #size #(&& #fits)*) {
-                    #fail
+        #(#cfgs)*
+        const _: () = {
+            if !#holds {
+                #fail
+            }
+            #contents
+            impl #ident::__Variable {
+                fn __variable() -> &'static __kb::Variable<#ty> {
+                    static VARIABLE: __kb::Variable<#ty> = __kb::Variable::new(#name, #symbol, &#source);
+                    &VARIABLE
                 }
-                impl #ident::__Variable {
-                    fn __variable() -> &'static __kb::Variable<#ty> {
-                        static VARIABLE: __kb::Variable<#ty> = __kb::Variable::new(#name, #symbol, &#source);
-                        &VARIABLE
-                    }
-                }
-            };
-        }
+            }
+        };
+    }
 }

@@ -1,6 +1,7 @@
 //! Reads the attributes of a function and of its parameters.
 
 use proc_macro2::TokenTree;
+use quote::ToTokens;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token};
@@ -10,7 +11,7 @@ use super::expression::{self, Expression};
 use super::{family, lint};
 use super::model::{Declaration, Launch, Param, ParamKind, Shape};
 use crate::errors::Errors;
-use crate::syntax::{text, ungrouped};
+use crate::syntax::{mentions, text, ungrouped};
 
 /// The attributes that are copied to the generated module.
 const PASSED_ON: [&str; 7] = [
@@ -249,7 +250,8 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                     .parse_args::<Ident>()
                     .is_ok_and(|word| word == "read_only") =>
             {
-                if !matches!(param.kind, ParamKind::Slice { mutable: false, .. }) {
+                let is_tensor_map = mentions(param.ty.to_token_stream(), &Ident::new("TensorMap", param.ident.span()));
+                if !is_tensor_map && !matches!(param.kind, ParamKind::Slice { mutable: false, .. }) {
                     errors.at(
                         attr,
                         "`#[unsafe(read_only)]` is for `&[T]` parameters; remove it",
@@ -297,7 +299,7 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
     }
 }
 
-fn is_bad_alignment(bytes: &Expr) -> bool {
+pub fn is_bad_alignment(bytes: &Expr) -> bool {
     matches!(ungrouped(bytes), Expr::Lit(ExprLit { lit: Lit::Int(bytes), .. })
         if !bytes.base10_parse().is_ok_and(u64::is_power_of_two))
 }

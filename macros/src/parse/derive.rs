@@ -20,6 +20,7 @@ pub struct Enum {
     pub ident: Ident,
     /// The type in its `#[repr]`.
     pub integer: Ident,
+    pub variants: Vec<Ident>,
 }
 
 pub enum ByValue {
@@ -118,7 +119,12 @@ fn c_enum(input: &DeriveInput, data: &DataEnum) -> syn::Result<Enum> {
             "give this the C++ enum's underlying type, as in `#[repr(i32)]`",
         ));
     };
-    Ok(Enum { ident, integer })
+    let variants = data.variants.iter().map(|variant| variant.ident.clone());
+    Ok(Enum {
+        ident,
+        integer,
+        variants: variants.collect(),
+    })
 }
 
 /// The names in every `#[repr(..)]`.

@@ -75,7 +75,9 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
         );
     }
     for generic in &sig.generics.params {
-        if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none()) {
+        if let GenericParam::Lifetime(_) = generic {
+            errors.at(generic, "a declaration names no lifetime; remove this, and write `'_` in the types that need one");
+        } else if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none()) {
             errors.at(generic, "a family is generic over plain type parameters only; for a constant, list marker types, as in `Four as \"4\"`");
         }
     }
@@ -242,7 +244,7 @@ fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (ParamKind, &'a Type) {
 }
 
 /// The `T` of `Name<T>`, for one of `names`.
-fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
+pub fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
     let Type::Path(path) = ungrouped_type(ty) else {
         return None;
     };

@@ -10,6 +10,7 @@ mod function;
 mod lint;
 pub mod model;
 mod name_pattern;
+pub mod params;
 mod variable;
 mod wrapping;
 

@@ -1,13 +1,14 @@
 //! A kernel's declaration.
 
 use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
 use syn::{Attribute, Ident, LitStr, Type, TypeParam, Visibility};
 
 use super::arch::Arch;
 use super::expression::Expression;
 use super::lint::Lint;
 use crate::errors::Errors;
-use crate::syntax::type_text;
+use crate::syntax::{has_elided_lifetime, type_text};
 
 pub struct Declaration {
     pub ident: Ident,
@@ -131,6 +132,11 @@ pub struct Param {
 }
 
 impl Param {
+    /// Whether it is a value with a `'_` in its type, such as a tensor map or a struct of slices.
+    pub fn is_borrowing_value(&self) -> bool {
+        self.kind == ParamKind::Value && has_elided_lifetime(self.ty.to_token_stream())
+    }
+
     pub fn is_argument(&self) -> bool {
         self.from.is_none() && self.alias.is_none()
     }
