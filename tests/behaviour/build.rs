@@ -19,6 +19,8 @@ fn main() {
         .compile();
     kernelbind_build::Build::new()
         .file("src/grouping.cu")
+        .file("src/tensor_maps.cu")
+        .strict(true)
         .arch("sm_90")
         .compile();
     declarations();
@@ -74,6 +76,22 @@ fn declarations() {
     build
         .define("__NV_NO_VECTOR_DEPRECATION_DIAG", None)
         .compile();
+
+    kernelbind_build::Build::new()
+        .file("src/attention.cu")
+        .file("src/params.cu")
+        .file("src/pointers.cu")
+        .strict(true)
+        .compile();
+    for (name, variant, arch) in [("old", "1", "sm_75"), ("new", "2", "sm_80")] {
+        kernelbind_build::Build::new()
+            .name(name)
+            .file("src/variants.cu")
+            .define("VARIANT", variant)
+            .arch(arch)
+            .strict(true)
+            .compile();
+    }
 
     kernelbind_build::Build::new()
         .file("src/two_archs.cu")

@@ -15,6 +15,12 @@ unsafe extern "C" {
 
     #[launch(grid = out.len(), block = 1)]
     safe fn pair_ranks(out: &mut [u32]);
+
+    #[launch(grid = out.len(), block = 1)]
+    safe fn sixteen_ranks(out: &mut [u32]);
+
+    #[launch(grid = grid, block = 128)]
+    safe fn count_blocks(#[launch_only] grid: u32, #[len(1)] blocks: &mut [u32], #[len(2)] facts: &mut [u32]);
 }
 
 #[test]
@@ -94,5 +100,51 @@ fn a_node_keeps_its_cluster() -> Result<()> {
         [30, 31, 32, 30, 31, 32]
     );
     assert_eq!(stream.download(&graph.resources().1)?, [20, 21]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_kernel_compiled_for_clusters_of_sixteen_launches() -> Result<()> {
+    let stream = stream();
+    let mut out = stream.zeros(32)?;
+    sixteen_ranks::launch(&stream, (&mut out,))?;
+    let ranks: Vec<u32> = (0..32).map(|block| 160 + block % 16).collect();
+    assert_eq!(stream.download(&out)?, ranks);
+
+    stream.fill(&mut out, 0)?;
+    // SAFETY: there are 32 blocks.
+    unsafe { sixteen_ranks::launch_with(&stream, Shape::grid(32, 1).cluster(16), (&mut out,)) }?;
+    assert_eq!(stream.download(&out)?, ranks);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_grid_counts_blocks_for_a_kernel_with_a_block_size() -> Result<()> {
+    let stream = stream();
+    let counters = (stream.zeros(1)?, stream.zeros(2)?);
+    let mut graph = stream.capture(counters, |(blocks, facts), stream| count_blocks::launch(stream, (6, blocks, facts)))?;
+    graph.launch(&stream)?;
+    let (mut blocks, mut facts) = graph.into_resources();
+    assert_eq!(stream.download(&blocks)?, [6]);
+    count_blocks::launch(&stream, (4, &mut blocks, &mut facts))?;
+    assert_eq!(stream.download(&blocks)?, [6 + 4]);
+    let partial = count_blocks::launch(&stream, (3, &mut blocks, &mut facts));
+    assert!(matches!(partial, Err(Error::PartialCluster { .. })));
+
+    let has_block_size = stream.download(&facts)?[0] == 1;
+    let mut launch = |shape| {
+        // SAFETY: the kernel is right with any shape.
+        unsafe { count_blocks::launch_with(&stream, shape, (0, &mut blocks, &mut facts)) }
+    };
+    launch(Shape::threads(512).cluster(2))?;
+    if has_block_size {
+        let text = message(launch(Shape::grid(2, 64)));
+        assert!(text.contains("block x is 64, but must be from 128 to 128"), "{text}");
+    }
+    let block = if has_block_size { 128 } else { 256 };
+    assert_eq!(stream.download(&facts)?[1], block);
+    assert_eq!(stream.download(&blocks)?, [6 + 4 + 512 / block]);
     Ok(())
 }

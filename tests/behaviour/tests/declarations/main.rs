@@ -1,9 +1,13 @@
 //! What can be declared, and that it arrives as it was sent.
 
+mod attention;
 mod families;
 mod grouping;
 mod images;
 mod parameters;
+mod params;
+mod pointers;
+mod tensor_maps;
 mod variables;
 
 use std::hint::black_box;

@@ -1,0 +1,10 @@
+// Compiled twice, with another VARIANT each time.
+
+extern "C" __global__ void variant(unsigned* out) { *out = VARIANT; }
+
+// Its symbol is in every image, but its body is only in those from sm_80 on.
+extern "C" __global__ void guarded_body(unsigned* out) {
+#if __CUDA_ARCH__ >= 800
+    *out = 80;
+#endif
+}
