@@ -1,5 +1,8 @@
 //! How a Rust type is compared with a C++ one, in a declaration's const assertions.
 
+/// The bytes in a device's pointer.
+pub const POINTER_SIZE: usize = 8;
+
 /// How a type's bytes are interpreted.
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -25,6 +28,8 @@ pub enum Kind {
     Empty,
     /// C++ only: `void` or an incomplete type.
     Void,
+    /// C++ only: a type that Rust has no match for.
+    Unsupported,
 }
 
 /// A type, or with `indirection` the type that it leads to.
@@ -52,6 +57,11 @@ impl Layout {
             size: size_of::<T>(),
             align: align_of::<T>(),
         }
+    }
+
+    /// The size of the value itself, which for a pointer is not that of what it leads to.
+    pub const fn own_size(self) -> usize {
+        if self.indirection == 0 { self.size } else { POINTER_SIZE }
     }
 
     /// Whether memory of this Rust type can stand for memory of the C++ type `cpp`.

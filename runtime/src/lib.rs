@@ -20,6 +20,8 @@ mod driver;
 mod layout;
 mod sync;
 
+mod reflect;
+
 mod plain;
 
 pub mod vector;
@@ -46,7 +48,7 @@ mod timeline;
 
 pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
-pub use kernelbind_macros::{ByValue, Plain, Resources, kernel};
+pub use kernelbind_macros::{ByValue, Params, Plain, Resources, kernel};
 
 pub use crate::driver::{CaptureMode, DriverError, Limit, Residence};
 pub use crate::error::{Error, ErrorWith, Operation, Result};
@@ -63,7 +65,7 @@ pub use crate::interop::dlpack;
 pub use crate::interop::{Column, Exportable};
 pub use crate::interop::{Exported, ForeignMemory, Imported, Readiness};
 pub use crate::launch::{
-    Extent, KernelAttributes, KernelType, LaunchRecorder, Occupancy, Pointees, Preflight, Shape,
+    Extent, KernelAttributes, KernelType, L2Promotion, LaunchRecorder, Occupancy, Pointees, Preflight, Shape, Swizzle, TensorElement, TensorMap, TensorMapMut, Tiling,
 };
 pub use crate::memory::{
     Buffer, DevicePtr, Location, MemoryPool, OnDevice, OnHost, Pinned, Pitched, RawSlice, Signal,
@@ -84,10 +86,11 @@ pub mod __private {
     pub use std::result::Result::Err;
 
     pub use crate::launch::{
-        Image, Kernel, Module, Pointer, Variable, VariableUse, Vouched, argument, checked, exact,
+        Accesses, Argument, ArgumentType, FixedBlock, Packer, Place, largest, Image, Kernel, Module, Pointer, Variable, VariableUse, Vouched, argument, checked, exact,
     };
     pub use crate::layout::{Kind, Layout};
-    pub use crate::plain::{ByValue, element_layout, value_layout};
+    pub use crate::plain::{ByValue, element_layout, element_type, value_layout, value_type};
+    pub use crate::reflect::{Comparer, Declared, Field, Finding, Form, Parameter, ParamsField, Part, Plan, Type, Variant, cpp};
 
     /// The body of a launcher that has no kernel behind it.
     #[track_caller]

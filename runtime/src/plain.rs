@@ -4,6 +4,7 @@ use float8::{F8E4M3, F8E5M2};
 use half::{bf16, f16};
 
 use crate::layout::{Kind, Layout};
+use crate::reflect::{Declared, Form, Type};
 
 /// Data that means the same to a kernel as it does to Rust: numbers, `bool`, [vectors](crate::vector),
 /// [`DevicePtr`](crate::DevicePtr), and arrays and `#[repr(C)]` structs of those. Derive it for a struct:
@@ -29,6 +30,14 @@ use crate::layout::{Kind, Layout};
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const LAYOUT: Layout = Layout::of::<Self>(Kind::Struct);
+
+    /// What is inside it.
+    #[doc(hidden)]
+    const FORM: Form = Form::Whole;
+
+    /// What is inside the type that it leads to through any `DevicePtr`s.
+    #[doc(hidden)]
+    const TARGET: Form = <Self as Plain>::FORM;
 
     /// Whether some bytes may be uninitialised, so that Rust must not read them.
     #[doc(hidden)]
@@ -64,6 +73,12 @@ scalars! {
 #[diagnostic::do_not_recommend]
 // SAFETY: an array is its elements end to end.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
+    const FORM: Form = Form::Array {
+        element: &Type {
+            layout: <T as Plain>::LAYOUT,
+            form: <T as Plain>::FORM,
+        },
+    };
     const PADDED: bool = T::PADDED;
     const ANY_BITS: bool = T::ANY_BITS;
 }
@@ -81,12 +96,20 @@ unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
 pub unsafe trait ByValue: Copy {
     /// What it is compared with the C++ by.
     const LAYOUT: Layout;
+
+    /// What is inside it.
+    const FORM: Form;
+
+    /// What is inside the type that it leads to through any `DevicePtr`s.
+    const TARGET: Form = Self::FORM;
 }
 
 #[diagnostic::do_not_recommend]
 // SAFETY: `Plain` promises more.
 unsafe impl<T: Plain> ByValue for T {
     const LAYOUT: Layout = <T as Plain>::LAYOUT;
+    const FORM: Form = <T as Plain>::FORM;
+    const TARGET: Form = <T as Plain>::TARGET;
 }
 
 /// The layout of a slice's elements.
@@ -97,4 +120,20 @@ pub const fn element_layout<T: Plain>() -> Layout {
 /// The layout of a parameter that is passed by value.
 pub const fn value_layout<T: ByValue>() -> Layout {
     T::LAYOUT
+}
+
+/// The layout and contents of a slice's elements.
+pub const fn element_type<T: Plain>() -> Declared {
+    value_type::<T>()
+}
+
+/// The layout and contents of a value.
+pub const fn value_type<T: ByValue>() -> Declared {
+    Declared {
+        ty: Type {
+            layout: T::LAYOUT,
+            form: T::FORM,
+        },
+        target: T::TARGET,
+    }
 }

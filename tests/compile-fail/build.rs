@@ -4,5 +4,13 @@ fn main() {
     kernelbind_build::Build::new()
         .instantiate("src/kernels.cu", "ns::scale<float, 4>")
         .file("src/twin.cu")
+        .file("src/params.cu")
         .compile();
+    for (name, strict) in [("lenient", false), ("strict", true)] {
+        kernelbind_build::Build::new()
+            .name(name)
+            .file("src/warnings.cu")
+            .strict(strict)
+            .compile();
+    }
 }

@@ -10,3 +10,17 @@ __global__ void first_row(const float* const* table, float* out) { *out = *table
 __constant__ float taps[4];
 __global__ void first_tap(float* out) { *out = taps[0]; }
 }
+
+struct Job {
+    const float* in;
+    float* out;
+    int n;
+};
+
+extern "C" __global__ void run(Job job) { job.out[job.n] = *job.in; }
+
+enum class Mode { Fast, Exact };
+
+extern "C" __global__ void choose(Mode mode, int first, int second, int* out) {
+    *out = mode == Mode::Fast ? first : second;
+}

@@ -13,6 +13,7 @@ use super::graph::{Copy3d, HostParams, KernelParams, SetParams, UpdateResult};
 use super::module::LaunchConfig;
 use super::pool::PoolProperties;
 use super::stream::HostFunction;
+use super::tensor_map::TensorMap;
 use super::{Context, DriverError, Event, Executable, Function, Graph, Module, Node, Pool, Stream};
 
 const LIBRARY: &str = if cfg!(windows) {
@@ -115,6 +116,7 @@ functions! {
         cuFuncGetAttribute(*mut c_int, c_uint, Function);
         cuFuncSetAttribute(Function, c_uint, c_int);
         cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, Function, c_int, usize);
+        cuTensorMapEncodeTiled(*mut TensorMap, c_uint, c_uint, *mut c_void, *const u64, *const u64, *const u32, *const u32, c_uint, c_uint, c_uint, c_uint);
         cuLaunchKernelEx(*const LaunchConfig, Function, *mut *mut c_void, *mut *mut c_void);
         cuThreadExchangeStreamCaptureMode(*mut c_uint);
         cuStreamIsCapturing(Stream, *mut c_uint);

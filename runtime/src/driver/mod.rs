@@ -13,6 +13,7 @@ mod memory;
 mod module;
 mod pool;
 mod stream;
+mod tensor_map;
 
 pub use api::{api, initialize, load};
 pub use capture::CaptureMode;
@@ -26,6 +27,7 @@ pub use memory::{
 };
 pub use module::{Function, FunctionAttribute, Geometry, Grouping, Module};
 pub use pool::{Pool, PoolAttribute};
+pub use tensor_map::{TensorDataType, TensorMap, TensorMapShape};
 pub use stream::{Event, HostFunction, Stream, ValueTest};
 
 pub type Result<T> = std::result::Result<T, DriverError>;

@@ -54,6 +54,7 @@ impl Error {
             | Self::Stale { operation, .. }
             | Self::Overrun { operation, .. }
             | Self::Untracked { operation, .. }
+            | Self::TensorMap { operation, .. }
             | Self::NeedsArch { operation, .. } => Some(*operation),
             Self::NoDriver { .. }
             | Self::NoSuchDevice { .. }

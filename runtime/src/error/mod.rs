@@ -477,6 +477,11 @@ pub enum Error {
         bytes: usize,
     },
 
+    /// A tensor map would break one of the driver's rules, or reach outside its slice.
+    #[error("{operation}: {reason}")]
+    #[non_exhaustive]
+    TensorMap { operation: Operation, reason: String },
+
     /// The kernel is declared with a `min_arch` that the build or the GPU does not reach.
     #[error(
         "{operation}: the kernel needs {needed}, and has no code for this sm_{capability} GPU; \

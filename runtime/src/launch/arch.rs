@@ -4,10 +4,11 @@ use super::kernel::Kernel;
 use crate::error::Error;
 
 impl Kernel {
-    /// `#[min_arch]`.
+    /// `#[min_arch]`. The images built for `too_old` have the kernel, but it must not run from them.
     #[must_use]
-    pub const fn needing(mut self, arch: &'static str) -> Self {
+    pub const fn needing(mut self, arch: &'static str, too_old: &'static [&'static str]) -> Self {
         self.min_arch = Some(arch);
+        self.too_old = too_old;
         self
     }
 

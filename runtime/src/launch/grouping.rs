@@ -11,23 +11,38 @@ const FIRST_WITH_CLUSTERS: u32 = 90;
 /// The most blocks in a cluster that every GPU with clusters allows.
 const PORTABLE_CLUSTER: u32 = 8;
 
-/// The cluster that a kernel was compiled for, with `__cluster_dims__`.
+/// What `__block_size__` says of a kernel in one image.
+pub struct FixedBlock {
+    /// The image's architecture.
+    pub arch: &'static str,
+    /// The only block that the kernel can be launched with.
+    pub block: [u32; 3],
+    /// Whether the driver takes the grid to count clusters, as it does if the attribute gives one.
+    pub grid_counts_clusters: bool,
+}
+
+/// The cluster that a kernel was compiled for, with `__cluster_dims__`. If that is larger than every
+/// GPU allows, this opts the kernel in, and the launch then shows whether this GPU does.
 pub(super) fn compiled_cluster(
     function: Function,
     device: &DeviceState,
 ) -> driver::Result<Option<[u32; 3]>> {
-    use FunctionAttribute::{ClusterX, ClusterY, ClusterZ};
+    use FunctionAttribute::{ClusterX, ClusterY, ClusterZ, NonPortableClusterSizeAllowed};
     if device.capability < FIRST_WITH_CLUSTERS {
         return Ok(None);
     }
-    Ok(match function.attribute(ClusterX)? {
-        0 => None,
-        x => Some([
+    let cluster = match function.attribute(ClusterX)? {
+        0 => return Ok(None),
+        x => [
             x,
             function.attribute(ClusterY)?.max(1),
             function.attribute(ClusterZ)?.max(1),
-        ]),
-    })
+        ],
+    };
+    if cluster.iter().product::<u32>() > PORTABLE_CLUSTER {
+        function.set_attribute(NonPortableClusterSizeAllowed, 1)?;
+    }
+    Ok(Some(cluster))
 }
 
 impl Loaded {
@@ -52,6 +67,12 @@ impl Loaded {
             })
         };
 
+        if let Some(FixedBlock { block, .. }) = self.fixed_block {
+            for (axis, name) in ["block x", "block y", "block z"].into_iter().enumerate() {
+                within(name, geometry.block[axis].into(), block[axis], block[axis])?;
+            }
+        }
+
         let mut cluster = self.cluster;
         if let Some(given) = shape.cluster {
             if device.capability < FIRST_WITH_CLUSTERS {
@@ -70,14 +91,17 @@ impl Loaded {
                     .map_or((1, PORTABLE_CLUSTER), |fixed| (fixed[axis], fixed[axis]));
                 sides[axis] = within(name, given[axis], least, limit)?;
             }
-            within(
-                "the number of blocks in a cluster",
-                sides.iter().product::<u32>().into(),
-                1,
-                PORTABLE_CLUSTER,
-            )?;
-            cluster = Some(sides);
-            geometry.grouping.cluster = sides.map(|side| side as u8);
+            // The driver already knows a cluster that the kernel was compiled for.
+            if cluster.is_none() {
+                within(
+                    "the number of blocks in a cluster",
+                    sides.iter().product::<u32>().into(),
+                    1,
+                    PORTABLE_CLUSTER,
+                )?;
+                cluster = Some(sides);
+                geometry.grouping.cluster = sides.map(|side| side as u8);
+            }
         }
         if let Some(cluster) = cluster {
             for (axis, name) in ["grid x", "grid y", "grid z"].into_iter().enumerate() {
@@ -109,6 +133,13 @@ impl Loaded {
                 resident,
             )?;
             geometry.grouping.cooperative = true;
+        }
+
+        // Our grid always counts blocks.
+        if let (Some(fixed), Some(cluster)) = (self.fixed_block, cluster)
+            && fixed.grid_counts_clusters
+        {
+            geometry.grid = std::array::from_fn(|axis| geometry.grid[axis] / cluster[axis]);
         }
         Ok(geometry)
     }

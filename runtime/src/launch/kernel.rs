@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use super::grouping::compiled_cluster;
+use super::grouping::{FixedBlock, compiled_cluster};
 use super::module::Module;
 use super::pointees::Pointees;
 use super::shape::{Limits, Shape};
@@ -30,6 +30,9 @@ pub struct Kernel {
     module: &'static Module,
     variables: &'static [VariableUse],
     pub(super) min_arch: Option<&'static str>,
+    /// The architectures of the images that `min_arch` rules out.
+    pub(super) too_old: &'static [&'static str],
+    fixed_blocks: &'static [FixedBlock],
     is_opaque: bool,
     loaded: PerDevice<OnceLock<Loaded>>,
 }
@@ -37,8 +40,10 @@ pub struct Kernel {
 pub(super) struct Loaded {
     pub function: driver::Function,
     pub limits: Limits,
-    /// Whether it has neither of the following.
+    /// Whether it has none of the following.
     is_plain: bool,
+    /// The block that it was compiled for.
+    pub fixed_block: Option<&'static FixedBlock>,
     /// The cluster that it was compiled for.
     pub cluster: Option<[u32; 3]>,
     /// Its uses of variables, and the lock that covers them with the mode in which to take it.
@@ -54,6 +59,8 @@ impl Kernel {
             module,
             variables: &[],
             min_arch: None,
+            too_old: &[],
+            fixed_blocks: &[],
             is_opaque: false,
             loaded: PerDevice::new(),
         }
@@ -65,9 +72,15 @@ impl Kernel {
         self
     }
 
-    /// Says that it may touch memory that no launch lists.
-    pub const fn opaque(mut self) -> Self {
-        self.is_opaque = true;
+    /// Says in which images it has a `__block_size__`.
+    pub const fn with_fixed_blocks(mut self, fixed_blocks: &'static [FixedBlock]) -> Self {
+        self.fixed_blocks = fixed_blocks;
+        self
+    }
+
+    /// Says whether it may touch memory that no launch lists.
+    pub const fn opaque_if(mut self, is_opaque: bool) -> Self {
+        self.is_opaque = is_opaque;
         self
     }
 
@@ -126,6 +139,10 @@ impl Kernel {
         // Before the variable lock, which a thread in a commit's closure must not wait for.
         stream.device.check(operation)?;
         let loaded = self.on(stream.device)?;
+        let shape = &match loaded.fixed_block {
+            Some(fixed) => shape.or_block(fixed.block),
+            None => *shape,
+        };
         let geometry = shape.fit(&loaded.limits, operation)?;
         let geometry = geometry
             .map(|geometry| loaded.group(geometry, shape, stream.device, operation))
@@ -184,6 +201,11 @@ impl Kernel {
     #[cold]
     fn load(&self, device: &'static DeviceState) -> Result<&Loaded> {
         device.check(&self.operation)?;
+        let arch = self.module.best(device).map(|(_, image)| image.arch);
+        if arch.is_some_and(|arch| self.too_old.contains(&arch)) {
+            return Err(self.explain(self.module.no_code(device, &self.operation)));
+        }
+        let fixed_block = self.fixed_blocks.iter().find(|fixed| Some(fixed.arch) == arch);
         let (resident, function) = self
             .module
             .find(device, &self.operation, |module| {
@@ -211,7 +233,8 @@ impl Kernel {
         Ok(self.loaded.get(device).get_or_init(|| Loaded {
             function,
             limits,
-            is_plain: cluster.is_none() && variables.is_none(),
+            is_plain: fixed_block.is_none() && cluster.is_none() && variables.is_none(),
+            fixed_block,
             cluster,
             variables,
         }))

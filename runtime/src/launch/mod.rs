@@ -9,19 +9,26 @@ pub mod exact;
 mod grouping;
 mod kernel;
 mod module;
+mod packing;
 mod pointees;
 mod pointer;
 mod shape;
+mod tensor_map;
+mod tiling;
 mod variable;
 mod vouched;
 
 pub use attributes::{KernelAttributes, Occupancy};
 pub use by_hand::{LaunchRecorder, Preflight};
+pub use grouping::FixedBlock;
 pub use kernel::{Kernel, KernelType};
 pub use module::{Image, Module};
+pub use packing::{Accesses, Argument, ArgumentType, Packer, Place, largest};
 pub use pointees::Pointees;
 
 pub use pointer::{Pointer, argument};
 pub use shape::{Extent, Shape};
+pub use tensor_map::{TensorElement, TensorMap, TensorMapMut};
+pub use tiling::{L2Promotion, Swizzle, Tiling};
 pub use variable::{Variable, VariableUse};
 pub use vouched::Vouched;

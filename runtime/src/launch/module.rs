@@ -35,6 +35,25 @@ pub(super) struct Resident {
 }
 
 impl Module {
+    /// The image that suits `device` best, with the number of its architecture.
+    pub(super) fn best(&self, device: &DeviceState) -> Option<(u32, &Image)> {
+        let ranked = self
+            .images
+            .iter()
+            .filter_map(|image| Some((rank(image.arch, device.capability)?, image)));
+        let ((number, _), image) = ranked.max_by_key(|(rank, _)| *rank)?;
+        Some((number, image))
+    }
+
+    pub(super) fn no_code(&self, device: &DeviceState, operation: &Operation) -> Error {
+        let archs: Vec<&str> = self.images.iter().map(|image| image.arch).collect();
+        Error::NoCode {
+            operation: *operation,
+            capability: device.capability,
+            built: archs.join(", "),
+        }
+    }
+
     /// Loads the best image for `device`, and looks something up in it.
     pub(super) fn find<T>(
         &self,
@@ -42,19 +61,8 @@ impl Module {
         operation: &Operation,
         look_up: impl FnOnce(driver::Module) -> driver::Result<Option<T>>,
     ) -> Result<(&'static Resident, T)> {
-        let no_code = || {
-            let archs: Vec<&str> = self.images.iter().map(|image| image.arch).collect();
-            Error::NoCode {
-                operation: *operation,
-                capability: device.capability,
-                built: archs.join(", "),
-            }
-        };
-        let ranked = self
-            .images
-            .iter()
-            .filter_map(|image| Some((rank(image.arch, device.capability)?, image)));
-        let ((number, _), image) = ranked.max_by_key(|(rank, _)| *rank).ok_or_else(no_code)?;
+        let no_code = || self.no_code(device, operation);
+        let (number, image) = self.best(device).ok_or_else(no_code)?;
         // Machine code runs only within its own major version.
         let resident = image.load(number / 10 == device.capability / 10, device, operation)?;
         let found = device.call(operation, || look_up(resident.handle))?;

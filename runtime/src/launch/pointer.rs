@@ -8,7 +8,7 @@ use crate::order::{Access, Mode};
 
 /// Where the driver finds the parameter that `value` stands for. It only reads there.
 #[inline(always)]
-pub fn argument<T>(value: &mut T) -> *mut c_void {
+pub fn argument<T>(value: &T) -> *mut c_void {
     // A unit struct stands for an empty C++ struct, which has one byte.
     let address: *const c_void = if size_of::<T>() == 0 {
         ptr::from_ref(&0u8).cast()

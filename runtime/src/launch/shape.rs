@@ -146,7 +146,7 @@ impl Shape {
     }
 
     /// Groups the blocks in clusters of this size, in place of the declaration's `cluster`. A
-    /// cluster has up to 8 blocks, and needs sm_90 or later.
+    /// cluster has up to 8 blocks, unless the kernel's `__cluster_dims__` has more, and needs sm_90 or later.
     ///
     /// [`threads`](Self::threads) are rounded up to whole clusters, and a [`grid`](Self::grid) must
     /// be a multiple.
@@ -172,6 +172,14 @@ impl Shape {
     pub fn __or_shared(self, declared: i128) -> Self {
         Self {
             shared: self.shared.or(Some(declared)),
+            ..self
+        }
+    }
+
+    /// The same shape, with `block` unless it has one.
+    pub(super) fn or_block(self, block: [u32; 3]) -> Self {
+        Self {
+            block: self.block.or(Some(block.map(i128::from))),
             ..self
         }
     }

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use super::slice::Slice;
 use crate::layout::Layout;
 use crate::plain::Plain;
+use crate::reflect::Form;
 
 /// A C++ `T*` as plain data: an element of a pointer table, a field of a struct, or a parameter
 /// that the recorder is not to track.
@@ -62,6 +63,7 @@ unsafe impl<T: Plain> Plain for DevicePtr<T> {
         indirection: T::LAYOUT.indirection + 1,
         ..T::LAYOUT
     };
+    const TARGET: Form = T::TARGET;
     const PADDED: bool = false;
     const ANY_BITS: bool = true;
 }

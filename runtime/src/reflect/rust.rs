@@ -1,0 +1,82 @@
+//! What the derives say of a Rust type.
+
+use crate::layout::Layout;
+
+/// A type that has a layout of its own, and so is passed as its bytes.
+#[derive(Clone, Copy)]
+pub struct Type {
+    pub layout: Layout,
+    pub form: Form,
+}
+
+/// What is inside a [`Type`].
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// A number, a vector, a `DevicePtr`, or a struct whose `Plain` was written by hand.
+    Whole,
+    Array { element: &'static Type },
+    Struct { fields: &'static [Field] },
+    Enum { variants: &'static [Variant] },
+}
+
+pub struct Field {
+    /// The hash of its name without case and underscores.
+    pub loose_name: u64,
+    pub offset: usize,
+    pub ty: Type,
+}
+
+pub struct Variant {
+    /// The hash of its name without case and underscores.
+    pub loose_name: u64,
+    pub value: i128,
+}
+
+/// The type of a parameter, a `Params` field or a slice's elements.
+#[derive(Clone, Copy)]
+pub struct Declared {
+    pub ty: Type,
+    /// What is inside the type that `ty` leads to through any `DevicePtr`s. A [`Field`] has no such
+    /// entry, since a struct may point to itself.
+    pub target: Form,
+}
+
+/// A `Params` struct, or anything that one can hold.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Value(Declared),
+    /// Optional or not.
+    Slice { element: Declared, mutable: bool },
+    TensorMap { mutable: bool },
+    Array { element: &'static Part, len: usize },
+    Params { fields: &'static [ParamsField], zero_omitted: bool },
+}
+
+pub struct ParamsField {
+    /// The C++ name that it stands for, and the hash of that name.
+    pub name: &'static str,
+    pub exact_name: u64,
+    /// Its Rust type as written.
+    pub type_text: &'static str,
+    pub part: Part,
+    /// Whether its own fields count as those of the struct that holds it.
+    pub flatten: bool,
+    pub vouched_read_only: bool,
+}
+
+impl Part {
+    /// How many slots of a [`Plan`](super::Plan) it takes.
+    pub const fn slots(&self) -> usize {
+        match self {
+            Self::Value(_) | Self::Slice { .. } | Self::TensorMap { .. } => 0,
+            Self::Array { element, .. } => 1 + element.slots(),
+            Self::Params { fields, .. } => {
+                let mut slots = 0;
+                each!(field in fields => {
+                    slots += 2 + field.part.slots();
+                });
+                slots
+            }
+        }
+    }
+}
