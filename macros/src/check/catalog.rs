@@ -123,7 +123,7 @@ impl Catalog {
         found.collect()
     }
 
-    /// The kernel whose name is most like `name`, if it is close enough to be what was meant.
+    /// The kernel whose name is most like `name`, if it is within two typing errors.
     /// Namespaces and template arguments only break ties.
     pub fn nearest(&self, name: &str) -> Option<&Kernel> {
         let kernels = self
@@ -134,7 +134,7 @@ impl Catalog {
         let distance = |kernel: &Kernel| strsim::osa_distance(stem(&kernel.name), stem(name));
         let nearest = kernels
             .min_by_key(|kernel| (distance(kernel), strsim::osa_distance(&kernel.name, name)))?;
-        (distance(nearest) <= stem(name).len().div_ceil(3)).then_some(nearest)
+        (distance(nearest) <= 2).then_some(nearest)
     }
 }
 

@@ -38,7 +38,7 @@ fn by_path<'a>(catalog: &'a Catalog, source: &LitStr) -> syn::Result<Vec<&'a Mod
     if named.is_empty() {
         let all = catalog.modules().iter();
         let list: String = all
-            .map(|module| format!("\n    {}", module.source))
+            .map(|module| format!("\n    {}", label(module)))
             .collect();
         return Err(Error::new_spanned(
             source,

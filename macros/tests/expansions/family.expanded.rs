@@ -257,7 +257,7 @@ const _: () = {
                         c"",
                         &__SOURCE_1,
                     )
-                    .needing("sm_80");
+                    .needing("sm_80", &[]);
                 &KERNEL
             }
         }

@@ -227,7 +227,7 @@ const _: () = {
         {
             ::core::panic!(
                 "{}",
-                "`TAPS` is declared as `[f32 ; 4]`, but the variable is 4 of `float`; write an array of 4, each `f32`"
+                "`TAPS` is declared as `[f32; 4]`, but the variable is 4 of `float`; write an array of 4, each `f32`"
             )
         }
         impl TAPS::__Variable {
