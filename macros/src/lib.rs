@@ -133,7 +133,9 @@ pub fn derive_by_value(item: TokenStream) -> TokenStream {
 /// | `#[params(unsafe(read_only))]` | you vouch that a pointer which the build could not follow is never written |
 #[proc_macro_derive(Params, attributes(params, len, align, name))]
 pub fn derive_params(item: TokenStream) -> TokenStream {
-    derive(item, |input| Ok(expand::params(&parse::params::params(input)?)))
+    derive(item, |input| {
+        Ok(expand::params(&parse::params::params(input)?))
+    })
 }
 
 /// Implements `Resources` for a struct or an enum. `#[resources(skip)]` leaves a field out.

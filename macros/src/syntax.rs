@@ -21,7 +21,9 @@ pub fn text(tokens: impl ToTokens) -> String {
 /// Like [`text`], for a type, where `<` and `>` are brackets.
 pub fn type_text(ty: impl ToTokens) -> String {
     let text = text(ty).replace(" < ", "<").replace(" >", ">");
-    text.replace("& '", "&'").replace(" ,", ",").replace(" ;", ";")
+    text.replace("& '", "&'")
+        .replace(" ,", ",")
+        .replace(" ;", ";")
 }
 
 pub fn slice_text(mutable: bool, element: &str) -> String {
@@ -92,7 +94,9 @@ pub fn name_lifetimes(tokens: TokenStream, name: &str) -> TokenStream {
                 inner.set_span(group.span());
                 inner.into()
             }
-            TokenTree::Ident(elided) if is_lifetime && elided == "_" => Ident::new(name, elided.span()).into(),
+            TokenTree::Ident(elided) if is_lifetime && elided == "_" => {
+                Ident::new(name, elided.span()).into()
+            }
             _ => token,
         }
     };

@@ -61,7 +61,11 @@ impl Layout {
 
     /// The size of the value itself, which for a pointer is not that of what it leads to.
     pub const fn own_size(self) -> usize {
-        if self.indirection == 0 { self.size } else { POINTER_SIZE }
+        if self.indirection == 0 {
+            self.size
+        } else {
+            POINTER_SIZE
+        }
     }
 
     /// Whether memory of this Rust type can stand for memory of the C++ type `cpp`.

@@ -65,7 +65,8 @@ pub use crate::interop::dlpack;
 pub use crate::interop::{Column, Exportable};
 pub use crate::interop::{Exported, ForeignMemory, Imported, Readiness};
 pub use crate::launch::{
-    Extent, KernelAttributes, KernelType, L2Promotion, LaunchRecorder, Occupancy, Pointees, Preflight, Shape, Swizzle, TensorElement, TensorMap, TensorMapMut, Tiling,
+    Extent, KernelAttributes, KernelType, L2Promotion, LaunchRecorder, Occupancy, Pointees,
+    Preflight, Shape, Swizzle, TensorElement, TensorMap, TensorMapMut, Tiling,
 };
 pub use crate::memory::{
     Buffer, DevicePtr, Location, MemoryPool, OnDevice, OnHost, Pinned, Pitched, RawSlice, Signal,
@@ -86,11 +87,15 @@ pub mod __private {
     pub use std::result::Result::Err;
 
     pub use crate::launch::{
-        Accesses, Argument, ArgumentType, FixedBlock, Packer, Place, largest, Image, Kernel, Module, Pointer, Variable, VariableUse, Vouched, argument, checked, exact,
+        Accesses, Argument, ArgumentType, FixedBlock, Image, Kernel, Module, Packer, Place,
+        Pointer, Variable, VariableUse, Vouched, argument, checked, exact, largest,
     };
     pub use crate::layout::{Kind, Layout};
     pub use crate::plain::{ByValue, element_layout, element_type, value_layout, value_type};
-    pub use crate::reflect::{Comparer, Declared, Field, Finding, Form, Parameter, ParamsField, Part, Plan, Type, Variant, cpp};
+    pub use crate::reflect::{
+        Comparer, Declared, Field, Finding, Form, Parameter, ParamsField, Part, Plan, Type,
+        Variant, cpp,
+    };
 
     /// The body of a launcher that has no kernel behind it.
     #[track_caller]

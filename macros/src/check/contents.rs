@@ -3,7 +3,9 @@
 //! A warning's text must be a literal, so every message that could be needed is written in advance.
 //! The runtime's `reflect` module chooses among them.
 
-use kernelbind_manifest::{Array, Definition, Enum, Field, Kind, Layout, Module, Struct, Type, Variant};
+use kernelbind_manifest::{
+    Array, Definition, Enum, Field, Kind, Layout, Module, Struct, Type, Variant,
+};
 
 use crate::parse::Lint;
 use crate::syntax::loose_name;
@@ -35,7 +37,9 @@ pub fn rust_type(module: &Module, layout: Layout, definition: &Option<String>) -
 }
 
 fn in_arrays(element: String, dims: &[usize]) -> String {
-    dims.iter().rev().fold(element, |inner, length| format!("[{inner}; {length}]"))
+    dims.iter()
+        .rev()
+        .fold(element, |inner, length| format!("[{inner}; {length}]"))
 }
 
 /// The field's C++ type, with its array's lengths.
@@ -50,11 +54,17 @@ pub fn advice(module: &Module, field: &Field) -> String {
     let element = rust_type(module, layout, &field.definition);
     let quoted = |element: String| format!("`{}`", in_arrays(element, &field.dims));
     match (field.ty, module.structure(&field.definition)) {
-        _ if layout.kind == Kind::Unsupported => "nothing, since Rust has no match for it; leave it out, with `#[params(zero_omitted)]`".into(),
+        _ if layout.kind == Kind::Unsupported => {
+            "nothing, since Rust has no match for it; leave it out, with `#[params(zero_omitted)]`"
+                .into()
+        }
         (Type::Pointer(_), _) => quoted(format!("&mut Slice<{element}>")),
         (Type::ConstPointer(_), _) => quoted(format!("&Slice<{element}>")),
         (Type::Value(_), Some(cpp)) if cpp.is_tensor_map() => {
-            format!("{} or the same with `TensorMapMut`", quoted("TensorMap<T, RANK>".into()))
+            format!(
+                "{} or the same with `TensorMapMut`",
+                quoted("TensorMap<T, RANK>".into())
+            )
         }
         (Type::Value(_), _) if layout.kind == Kind::Struct => format!(
             "{}, with a `Params` struct or a `Plain` one of size {} and alignment {}",
@@ -106,7 +116,9 @@ pub fn variant_differs(cpp: &Enum, variant: &Variant) -> String {
 pub fn stray_variant(cpp: &Enum) -> String {
     const MOST: usize = 16;
     let variants = cpp.variants.iter().take(MOST);
-    let mut list: Vec<_> = variants.map(|it| format!("{} = {}", it.name, it.value)).collect();
+    let mut list: Vec<_> = variants
+        .map(|it| format!("{} = {}", it.name, it.value))
+        .collect();
     if cpp.variants.len() > MOST {
         list.push("..".into());
     }

@@ -20,11 +20,21 @@ pub fn sources<'a>(catalog: &'a Catalog, origin: &Origin) -> syn::Result<Vec<&'a
         let name = build.value();
         if !names.contains(&name) {
             let list: String = names.iter().map(|name| format!("\n    {name}")).collect();
-            let others = if list.is_empty() { "" } else { ", or write one of these:" };
-            let scope = if origin.source.is_some() { " of that source" } else { "" };
+            let others = if list.is_empty() {
+                ""
+            } else {
+                ", or write one of these:"
+            };
+            let scope = if origin.source.is_some() {
+                " of that source"
+            } else {
+                ""
+            };
             return Err(Error::new_spanned(
                 build,
-                format!("no `Build`{scope} is named `{name}`; add `.name({name:?})` in build.rs{others}{list}"),
+                format!(
+                    "no `Build`{scope} is named `{name}`; add `.name({name:?})` in build.rs{others}{list}"
+                ),
             ));
         }
         sources.retain(|source| source.build.as_ref() == Some(&name));
@@ -202,9 +212,10 @@ fn selector(catalog: &Catalog, module: &Module) -> Option<String> {
 /// Lists where a kernel was looked for, since an `#if` may have left it out of those builds.
 fn searched(sources: &[&Module]) -> String {
     const MOST: usize = 8;
-    let mut text = "\nif an `#if` leaves it out, add an `.arch(..)` or a `.define(..)` in build.rs, \
+    let mut text =
+        "\nif an `#if` leaves it out, add an `.arch(..)` or a `.define(..)` in build.rs, \
         or declare its `min_arch`; the search covered:"
-        .to_string();
+            .to_string();
     for source in sources.iter().take(MOST) {
         let archs: Vec<&str> = source.images.iter().map(|image| &*image.arch).collect();
         text += &format!("\n    {}, for {}", label(source), archs.join(", "));

@@ -19,8 +19,8 @@ pub use self::catalog::{Catalog, CompiledKernel};
 pub use self::parameter::TypeAssertion;
 pub use self::variable::VariableBinding;
 pub use self::warning::{Warning, is_strict};
-use crate::parse::{Block, Lint};
 use crate::parse::model::{Declaration, ParamKind};
+use crate::parse::{Block, Lint};
 use crate::syntax::text;
 
 /// What each declaration and variable of a block is bound to: `None` after an error, or for docs.
@@ -54,7 +54,10 @@ pub struct BoundMember<'a> {
 impl<'a> Binding<'a> {
     /// The kernels of the members that were built.
     pub fn kernels(&self) -> impl Iterator<Item = &'a Kernel> {
-        self.members.iter().flatten().map(|member| member.compiled.kernel)
+        self.members
+            .iter()
+            .flatten()
+            .map(|member| member.compiled.kernel)
     }
 
     /// Whether a kernel takes an empty struct.
@@ -65,7 +68,8 @@ impl<'a> Binding<'a> {
 
     /// Whether a kernel takes a C++ reference at this position.
     pub fn takes_reference(&self, index: usize) -> bool {
-        self.kernels().any(|kernel| kernel.params[index].is_reference())
+        self.kernels()
+            .any(|kernel| kernel.params[index].is_reference())
     }
 }
 
@@ -74,7 +78,8 @@ pub fn is_opaque(declaration: &Declaration, kernel: &Kernel, packed: &[usize]) -
     let mut params = declaration.kernel_params().zip(&kernel.params);
     let has_bare_address = params
         .any(|(param, cpp)| param.kind == ParamKind::Value && !matches!(cpp.ty, Type::Value(_)));
-    (follows_unlisted_pointer(kernel, packed) || has_bare_address) && declaration.pointees().is_none()
+    (follows_unlisted_pointer(kernel, packed) || has_bare_address)
+        && declaration.pointees().is_none()
 }
 
 /// Whether the kernel follows a pointer that is no parameter and is not inside a `packed` one.
@@ -152,10 +157,15 @@ fn bind<'a>(
     let sources = lookup::sources(catalog, &declaration.origin)?;
     let mut found = Vec::new();
     for member in &declaration.members {
-        found.push(match lookup::find(catalog, &sources, declaration, member)? {
-            Some(compiled) => Some((compiled, parameter::check_all(declaration, member, compiled)?)),
-            None => None,
-        });
+        found.push(
+            match lookup::find(catalog, &sources, declaration, member)? {
+                Some(compiled) => Some((
+                    compiled,
+                    parameter::check_all(declaration, member, compiled)?,
+                )),
+                None => None,
+            },
+        );
     }
 
     let mut packed = Vec::new();
@@ -168,9 +178,13 @@ fn bind<'a>(
     let (mut members, mut assertions) = (Vec::new(), Vec::new());
     for member in found {
         members.push(member.map(|(compiled, types)| {
-            let (own, others): (_, Vec<_>) = types.into_iter().partition(|ty| packed.contains(&ty.index));
+            let (own, others): (_, Vec<_>) =
+                types.into_iter().partition(|ty| packed.contains(&ty.index));
             assertions.extend(others);
-            BoundMember { compiled, packed: own }
+            BoundMember {
+                compiled,
+                packed: own,
+            }
         }));
     }
 
@@ -189,7 +203,10 @@ fn bind<'a>(
             assertion.text.clone(),
             assertion.is_value,
             assertion.layout,
-            assertion.module.definition(&assertion.cpp.definition).map(std::ptr::from_ref),
+            assertion
+                .module
+                .definition(&assertion.cpp.definition)
+                .map(std::ptr::from_ref),
         ))
     });
     let warnings = warning::find(declaration, &members, &packed);

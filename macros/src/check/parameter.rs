@@ -85,7 +85,13 @@ impl Pair<'_> {
                 "Rust has no match for `{spelling}`; give {} plain data, or pointers to plain data",
                 self.kernel()
             )),
-            (ParamKind::Slice { mutable, optional: true }, _) if cpp.is_reference() => Err(format!(
+            (
+                ParamKind::Slice {
+                    mutable,
+                    optional: true,
+                },
+                _,
+            ) if cpp.is_reference() => Err(format!(
                 "a C++ reference (`{spelling}`) cannot be null; write `{}`",
                 slice_text(mutable, &type_text(&param.element))
             )),
@@ -158,11 +164,19 @@ impl Pair<'_> {
         let layout = self.layout();
         match self.module.definition(&self.cpp.definition) {
             Some(Definition::Array(_)) => {
-                format!("`{}`", written(kind, &rust_type(self.module, layout, &self.cpp.definition)))
+                format!(
+                    "`{}`",
+                    written(kind, &rust_type(self.module, layout, &self.cpp.definition))
+                )
             }
-            Some(Definition::Struct(cpp)) if cpp.is_tensor_map() && kind == ParamKind::Value => TENSOR_MAP.into(),
+            Some(Definition::Struct(cpp)) if cpp.is_tensor_map() && kind == ParamKind::Value => {
+                TENSOR_MAP.into()
+            }
             _ if !self.cpp.fields.is_empty() => {
-                format!("a struct with `#[derive(Params)]`, or {}", suggestion(kind, layout))
+                format!(
+                    "a struct with `#[derive(Params)]`, or {}",
+                    suggestion(kind, layout)
+                )
             }
             _ => suggestion(kind, layout),
         }
@@ -213,7 +227,12 @@ impl TypeAssertion<'_> {
     /// The error to give if the assertion fails.
     pub fn message(&self, param: &Param) -> String {
         let (cpp, member) = (self.cpp, self.member);
-        let pair = Pair { module: self.module, param, cpp, member };
+        let pair = Pair {
+            module: self.module,
+            param,
+            cpp,
+            member,
+        };
         let declared = written(param.kind, &self.text);
         match cpp.ty {
             cpp::Type::Pointer(_) | cpp::Type::ConstPointer(_) if self.is_value => {

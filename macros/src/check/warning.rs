@@ -27,7 +27,11 @@ pub fn is_strict(declaration: &Declaration, module: &Module) -> bool {
 }
 
 /// Each kind of warning once, for the first member that draws it.
-pub fn find(declaration: &Declaration, members: &[Option<BoundMember<'_>>], packed: &[usize]) -> Vec<Warning> {
+pub fn find(
+    declaration: &Declaration,
+    members: &[Option<BoundMember<'_>>],
+    packed: &[usize],
+) -> Vec<Warning> {
     let mut warnings: Vec<Warning> = Vec::new();
     for (member, bound) in declaration.members.iter().zip(members) {
         let Some(BoundMember { compiled, .. }) = bound else {
@@ -35,9 +39,15 @@ pub fn find(declaration: &Declaration, members: &[Option<BoundMember<'_>>], pack
         };
         let kernel = compiled.kernel;
         for (lint, finding) in [
-            (Lint::ParameterOrder, misplaced_parameter(declaration, kernel)),
+            (
+                Lint::ParameterOrder,
+                misplaced_parameter(declaration, kernel),
+            ),
             (Lint::Opaque, safe_but_opaque(declaration, kernel, packed)),
-            (Lint::UnsizedShared, unsized_shared(declaration, member, kernel)),
+            (
+                Lint::UnsizedShared,
+                unsized_shared(declaration, member, kernel),
+            ),
             (Lint::EmptyBody, empty_body(member, kernel)),
         ] {
             if let Some((span, message)) = finding
@@ -58,7 +68,10 @@ pub fn find(declaration: &Declaration, members: &[Option<BoundMember<'_>>], pack
 
 /// The warning for a `safe` kernel that follows a pointer inside a struct. Whether it is due depends
 /// on the Rust struct, which only the compiler sees.
-pub fn bare_address(declaration: &Declaration, members: &[Option<BoundMember<'_>>]) -> Option<Warning> {
+pub fn bare_address(
+    declaration: &Declaration,
+    members: &[Option<BoundMember<'_>>],
+) -> Option<Warning> {
     let span = declaration.safe?;
     if declaration.intended.contains(&Lint::Opaque) {
         return None;
@@ -109,7 +122,11 @@ fn misplaced_parameter(declaration: &Declaration, kernel: &Kernel) -> Option<(Sp
     None
 }
 
-fn safe_but_opaque(declaration: &Declaration, kernel: &Kernel, packed: &[usize]) -> Option<(Span, String)> {
+fn safe_but_opaque(
+    declaration: &Declaration,
+    kernel: &Kernel,
+    packed: &[usize],
+) -> Option<(Span, String)> {
     let safe = declaration.safe?;
     let mut params = declaration.kernel_params().zip(&kernel.params);
     let bare = params.find(|(param, cpp)| {
@@ -130,7 +147,11 @@ fn safe_but_opaque(declaration: &Declaration, kernel: &Kernel, packed: &[usize])
 }
 
 /// With no declared shape there is nothing to find, since each call gives its own.
-fn unsized_shared(declaration: &Declaration, member: &Member, kernel: &Kernel) -> Option<(Span, String)> {
+fn unsized_shared(
+    declaration: &Declaration,
+    member: &Member,
+    kernel: &Kernel,
+) -> Option<(Span, String)> {
     let launch = &declaration.launch;
     if launch.shape.is_none() || launch.shared.is_some() {
         return None;
@@ -160,7 +181,10 @@ fn empty_body(member: &Member, kernel: &Kernel) -> Option<(Span, String)> {
     Some((member.tokens.span(), message))
 }
 
-fn images_that_run<'a>(member: &Member, kernel: &'a Kernel) -> impl Iterator<Item = &'a Attributes> {
+fn images_that_run<'a>(
+    member: &Member,
+    kernel: &'a Kernel,
+) -> impl Iterator<Item = &'a Attributes> {
     let images = kernel.attributes.iter();
     images.filter(|image| member.may_run(&image.arch))
 }

@@ -34,7 +34,11 @@ pub fn assert_types<'a>(
         let (layout_of, type_of, fits) = if assertion.is_value {
             (quote!(value_layout), quote!(value_type), quote!(fits_value))
         } else {
-            (quote!(element_layout), quote!(element_type), quote!(fits_element))
+            (
+                quote!(element_layout),
+                quote!(element_type),
+                quote!(fits_element),
+            )
         };
         let (span, layout) = (param.element.span(), layout_tokens(assertion.layout));
         let holds = match assertion.contents() {
@@ -42,10 +46,15 @@ pub fn assert_types<'a>(
             Some(key) => {
                 let declared = format_ident!("__DECLARED_{number}").into_token_stream();
                 let holds = quote!(#declared.ty.layout.#fits(#layout));
-                let finding = definitions.compare(assertion.module, key, &declared, &declaration.intended);
+                let finding =
+                    definitions.compare(assertion.module, key, &declared, &declaration.intended);
                 let finding = quote!((if #holds { #finding } else { __kb::Finding::NONE }));
                 items.extend(quote!(const #declared: __kb::Declared = __kb::#type_of::<#ty>();));
-                items.extend(definitions.report(&finding, span, is_strict(declaration, assertion.module)));
+                items.extend(definitions.report(
+                    &finding,
+                    span,
+                    is_strict(declaration, assertion.module),
+                ));
                 holds
             }
         };

@@ -35,7 +35,13 @@ impl<'a> Definitions<'a> {
     }
 
     /// An expression of type `Finding`, for the `Declared` constant `declared`.
-    pub fn compare(&mut self, module: &'a Module, key: &str, declared: &TokenStream, intended: &[Lint]) -> TokenStream {
+    pub fn compare(
+        &mut self,
+        module: &'a Module,
+        key: &str,
+        declared: &TokenStream,
+        intended: &[Lint],
+    ) -> TokenStream {
         let index = self.index(module, &module.definitions[key]);
         self.write_pending();
         let comparer = comparer(intended);
@@ -75,9 +81,13 @@ impl<'a> Definitions<'a> {
 
     fn definition(&mut self, module: &'a Module, definition: &'a Definition) -> TokenStream {
         let (name, size, partial, fields) = match definition {
-            Definition::Struct(cpp) if cpp.is_tensor_map() => return quote!(__kb::cpp::Definition::TensorMap),
+            Definition::Struct(cpp) if cpp.is_tensor_map() => {
+                return quote!(__kb::cpp::Definition::TensorMap);
+            }
             Definition::Struct(cpp) => {
-                let fields = cpp.fields.iter().map(|field| self.field(module, field, contents::field_differs(module, cpp, field)));
+                let fields = cpp.fields.iter().map(|field| {
+                    self.field(module, field, contents::field_differs(module, cpp, field))
+                });
                 (&cpp.name, cpp.size, cpp.partial, fields.collect())
             }
             Definition::Array(array) => {
@@ -107,7 +117,12 @@ impl<'a> Definitions<'a> {
     }
 
     fn field(&mut self, module: &'a Module, field: &Field, message: String) -> TokenStream {
-        let Field { name, offset, overlaps, .. } = field;
+        let Field {
+            name,
+            offset,
+            overlaps,
+            ..
+        } = field;
         let (exact_name, loose_name) = (exact_hash(name), loose_hash(name));
         let ty = self.element(module, field.ty, &field.dims, &field.definition);
         let (spelling, advice) = (contents::spelling(field), contents::advice(module, field));
@@ -121,7 +136,13 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    fn element(&mut self, module: &'a Module, ty: Type, dims: &[usize], key: &Option<String>) -> TokenStream {
+    fn element(
+        &mut self,
+        module: &'a Module,
+        ty: Type,
+        dims: &[usize],
+        key: &Option<String>,
+    ) -> TokenStream {
         let layout = layout_tokens(contents::own_layout(ty));
         let is_pointer = !matches!(ty, Type::Value(_));
         let definition = match module.definition(key) {
@@ -144,7 +165,8 @@ impl<'a> Definitions<'a> {
 
 /// An expression of type `Comparer`.
 pub fn comparer(intended: &[Lint]) -> TokenStream {
-    let [struct_fields, enum_values] = [Lint::StructFields, Lint::EnumValues].map(|lint| !intended.contains(&lint));
+    let [struct_fields, enum_values] =
+        [Lint::StructFields, Lint::EnumValues].map(|lint| !intended.contains(&lint));
     quote!(__kb::Comparer { definitions: __DEFINITIONS, struct_fields: #struct_fields, enum_values: #enum_values })
 }
 

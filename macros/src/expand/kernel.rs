@@ -8,10 +8,10 @@ use syn::ext::IdentExt;
 
 use super::assertion::assert_types;
 use super::definitions::Definitions;
-use super::{launcher, plans};
 use super::module::argument_type;
 use super::sources::{Sources, symbol};
 use super::warning::warning;
+use super::{launcher, plans};
 use crate::check::{Binding, CompiledKernel, is_opaque};
 use crate::parse::model::{Declaration, Member};
 use crate::syntax::text;

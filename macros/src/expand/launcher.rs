@@ -69,7 +69,11 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
 }
 
 /// Statements that pack each struct parameter, and put its accesses in `__list` after `accesses`.
-fn packing(declaration: &Declaration, binding: &Binding<'_>, accesses: &[TokenStream]) -> TokenStream {
+fn packing(
+    declaration: &Declaration,
+    binding: &Binding<'_>,
+    accesses: &[TokenStream],
+) -> TokenStream {
     let packers = match &declaration.type_params()[..] {
         [] => {
             let packers = plans::packers(binding, 0);
@@ -175,14 +179,20 @@ fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     for (index, param) in declaration.kernel_params().enumerate() {
         if param.kind != ParamKind::Value && binding.takes_reference(index) {
             let (ident, name) = (&param.ident, name(param));
-            checks.push(quote!(__kernel.check_len(&#ident, #name, "a C++ reference", __kb::Some(1))));
+            checks
+                .push(quote!(__kernel.check_len(&#ident, #name, "a C++ reference", __kb::Some(1))));
         }
     }
     quote!(#(if let __failed @ __kb::Err(_) = #checks { return __failed; })*)
 }
 
 /// An expression of type `Result<()>` for the slice's `#[len]`, and one for its `#[align]`.
-pub fn slice_checks(slice: &TokenStream, name: &str, len: &Option<Expression>, align: &Option<Expression>) -> Vec<TokenStream> {
+pub fn slice_checks(
+    slice: &TokenStream,
+    name: &str,
+    len: &Option<Expression>,
+    align: &Option<Expression>,
+) -> Vec<TokenStream> {
     let mut checks = Vec::new();
     for (expression, check, ty) in [(len, "check_len", "u128"), (align, "check_align", "u64")] {
         if let Some(expression) = expression {

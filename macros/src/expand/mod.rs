@@ -40,14 +40,21 @@ pub fn block(block: &Block, bindings: &Bindings<'_>) -> TokenStream {
     for (declaration, binding) in block.declarations.iter().zip(&bindings.declarations) {
         modules.extend(module::module(declaration, binding.as_ref()));
         implementations.extend(match binding {
-            Some(binding) => kernel::implementation(declaration, binding, &mut sources, &mut definitions),
+            Some(binding) => {
+                kernel::implementation(declaration, binding, &mut sources, &mut definitions)
+            }
             None => kernel::unbound(declaration),
         });
     }
     for (declared, binding) in block.variables.iter().zip(&bindings.variables) {
         modules.extend(variable::module(declared, binding.as_ref()));
         if let Some(binding) = binding {
-            implementations.extend(variable::implementation(declared, binding, &mut sources, &mut definitions));
+            implementations.extend(variable::implementation(
+                declared,
+                binding,
+                &mut sources,
+                &mut definitions,
+            ));
         }
     }
     let errors = assertion::compile_errors(&block.errors, &[]);

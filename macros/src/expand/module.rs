@@ -2,8 +2,8 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::TypeParam;
+use syn::ext::IdentExt;
 
 use super::assertion::compile_errors;
 use super::paths::{as_generated, for_child_module};

@@ -14,7 +14,13 @@ use crate::parse::params::{Field, Params};
 use crate::syntax::{is_primitive, lifetimes, mentions, type_text};
 
 pub fn params(input: &Params) -> TokenStream {
-    let Params { ident, zero_omitted, fields, errors, .. } = input;
+    let Params {
+        ident,
+        zero_omitted,
+        fields,
+        errors,
+        ..
+    } = input;
     if !errors.is_empty() {
         return stub(input);
     }
@@ -60,7 +66,10 @@ fn stub(input: &Params) -> TokenStream {
 /// The struct's generics, with a bound for each field whose type depends on a type parameter.
 fn bounded_generics(input: &Params) -> Generics {
     let mut generics = input.generics.clone();
-    for Field { innermost, slice, .. } in &input.fields {
+    for Field {
+        innermost, slice, ..
+    } in &input.fields
+    {
         let mut type_params = input.generics.type_params();
         if type_params.any(|param| mentions(innermost.to_token_stream(), &param.ident)) {
             generics.make_where_clause().predicates.push(match slice {
@@ -76,7 +85,13 @@ fn bounded_generics(input: &Params) -> Generics {
 }
 
 fn describe(field: &Field) -> TokenStream {
-    let Field { name, innermost, flatten, vouched_read_only, .. } = field;
+    let Field {
+        name,
+        innermost,
+        flatten,
+        vouched_read_only,
+        ..
+    } = field;
     let mut part = quote!(<#innermost as __kb::Argument>::PART);
     for len in field.dims.iter().rev() {
         part = quote!(__kb::Part::Array { element: &#part, len: #len });
@@ -122,7 +137,12 @@ fn check(input: &Params) -> TokenStream {
     for field in &input.fields {
         let (ident, innermost) = (&field.ident, &field.innermost);
         let checks = match field.slice {
-            Some(_) => slice_checks(&quote!(*__element), &label(&input.ident, field), &field.len, &field.align),
+            Some(_) => slice_checks(
+                &quote!(*__element),
+                &label(&input.ident, field),
+                &field.len,
+                &field.align,
+            ),
             None if is_primitive(innermost) => Vec::new(),
             None => vec![quote!(<#innermost as __kb::Argument>::check(__element, __kernel))],
         };
@@ -138,10 +158,16 @@ fn check(input: &Params) -> TokenStream {
     if statements.is_empty() {
         return quote!();
     }
-    let named: Vec<&Field> = input.fields.iter().filter(|field| field.is_in_conditions).collect();
+    let named: Vec<&Field> = input
+        .fields
+        .iter()
+        .filter(|field| field.is_in_conditions)
+        .collect();
     let shadows = named.iter().map(|field| as_generated(&field.ident));
     let bindings = named.iter().copied().map(binding);
-    let has_capitals = named.iter().any(|field| field.ident.to_string().contains(char::is_uppercase));
+    let has_capitals = named
+        .iter()
+        .any(|field| field.ident.to_string().contains(char::is_uppercase));
     let capitals = has_capitals.then(|| quote!(#[allow(non_snake_case)]));
     quote! {
         #[inline(always)]

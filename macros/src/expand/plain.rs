@@ -43,7 +43,9 @@ fn for_struct(input: &Struct, name: &TokenStream, facts: &TokenStream) -> TokenS
             },
         ),
         _ => (
-            quote!(::kernelbind::__private::Layout::of::<Self>(::kernelbind::__private::Kind::Struct)),
+            quote!(::kernelbind::__private::Layout::of::<Self>(
+                ::kernelbind::__private::Kind::Struct
+            )),
             form(fields, name),
         ),
     };
@@ -99,7 +101,13 @@ fn form(fields: &Fields, name: &TokenStream) -> TokenStream {
     quote!(const FORM: ::kernelbind::__private::Form = ::kernelbind::__private::Form::Struct { fields: &[#(#described),*] };)
 }
 
-fn for_enum(Enum { ident, integer, variants }: &Enum) -> TokenStream {
+fn for_enum(
+    Enum {
+        ident,
+        integer,
+        variants,
+    }: &Enum,
+) -> TokenStream {
     let variants = variants.iter().map(|variant| {
         let loose_name = loose_hash(&variant.unraw().to_string());
         // With our own span, a deprecated variant draws no warning in the user's code.

@@ -13,7 +13,11 @@ use crate::check::{Binding, TypeAssertion, is_strict};
 use crate::parse::model::{Declaration, Param};
 
 /// Every member's plans, and `__PACKED_ACCESSES`, the most accesses that one member's plans have.
-pub fn plans<'a>(declaration: &Declaration, binding: &Binding<'a>, definitions: &mut Definitions<'a>) -> TokenStream {
+pub fn plans<'a>(
+    declaration: &Declaration,
+    binding: &Binding<'a>,
+    definitions: &mut Definitions<'a>,
+) -> TokenStream {
     if binding.packed.is_empty() {
         return quote!();
     }
@@ -24,13 +28,22 @@ pub fn plans<'a>(declaration: &Declaration, binding: &Binding<'a>, definitions: 
             continue;
         };
         for packed in &member.packed {
-            items.extend(plan(declaration, params[packed.index], packed, number, definitions));
+            items.extend(plan(
+                declaration,
+                params[packed.index],
+                packed,
+                number,
+                definitions,
+            ));
         }
         let names = names(binding, number);
         counts.push(quote!(#(#names.accesses)+*));
         all.extend(names);
     }
-    let bare_address = binding.bare_address.iter().map(|warning| warning_if(warning, &quote!(#(#all.has_bare_address)||*)));
+    let bare_address = binding
+        .bare_address
+        .iter()
+        .map(|warning| warning_if(warning, &quote!(#(#all.has_bare_address)||*)));
     quote! {
         #items
         #(#bare_address)*
@@ -40,7 +53,11 @@ pub fn plans<'a>(declaration: &Declaration, binding: &Binding<'a>, definitions: 
 
 /// The names of one member's plans.
 pub fn names(binding: &Binding<'_>, member: usize) -> Vec<Ident> {
-    binding.packed.iter().map(|&index| name("PLAN", member, index)).collect()
+    binding
+        .packed
+        .iter()
+        .map(|&index| name("PLAN", member, index))
+        .collect()
 }
 
 /// An expression of type `&[Packer]`, with one entry for each packed parameter.
@@ -66,9 +83,18 @@ fn plan<'a>(
     member: usize,
     definitions: &mut Definitions<'a>,
 ) -> TokenStream {
-    let TypeAssertion { module, cpp, ty, .. } = packed;
-    let (described, plan) = (name("TYPE", member, packed.index), name("PLAN", member, packed.index));
-    let (name, kernel, mismatch) = (param.ident.unraw().to_string(), packed.kernel(), packed.message(param));
+    let TypeAssertion {
+        module, cpp, ty, ..
+    } = packed;
+    let (described, plan) = (
+        name("TYPE", member, packed.index),
+        name("PLAN", member, packed.index),
+    );
+    let (name, kernel, mismatch) = (
+        param.ident.unraw().to_string(),
+        packed.kernel(),
+        packed.message(param),
+    );
     let cpp_type = definitions.ty(module, cpp.ty, &cpp.definition);
     let verdicts = cpp.fields.iter().map(verdict);
     let (vouched_read_only, comparer) = (param.vouched_read_only, comparer(&declaration.intended));
@@ -91,6 +117,9 @@ fn plan<'a>(
 fn verdict(field: &FieldAccess) -> TokenStream {
     let FieldAccess { offset, used, .. } = field;
     let access = format_ident!("{}", format!("{:?}", field.access));
-    let place = field.store.as_ref().map_or(String::new(), |line| format!(" at {line}"));
+    let place = field
+        .store
+        .as_ref()
+        .map_or(String::new(), |line| format!(" at {line}"));
     quote!(__kb::cpp::Verdict { offset: #offset, access: __kb::cpp::Access::#access, place: #place, used: #used })
 }

@@ -110,14 +110,16 @@ pub fn implementation<'a>(
     });
     let holds = quote!((::core::mem::size_of::<#ty>() == #size #(&& #fits)*));
     let fail = quote_spanned!(ty.span()=> ::core::panic!("{}", #mismatch));
-    let contents = layout.zip(variable.definition.as_deref()).map(|(layout, key)| {
-        // The comparison goes by offset, so an array of structs serves as well as its first element.
-        let compared = if layout.indirection == 0 { ty } else { element };
-        let compared = quote!(__kb::element_type::<#compared>());
-        let finding = definitions.compare(module, key, &compared, &declared.intended);
-        let finding = quote!((if #holds { #finding } else { __kb::Finding::NONE }));
-        definitions.report(&finding, ty.span(), module.strict)
-    });
+    let contents = layout
+        .zip(variable.definition.as_deref())
+        .map(|(layout, key)| {
+            // The comparison goes by offset, so an array of structs serves as well as its first element.
+            let compared = if layout.indirection == 0 { ty } else { element };
+            let compared = quote!(__kb::element_type::<#compared>());
+            let finding = definitions.compare(module, key, &compared, &declared.intended);
+            let finding = quote!((if #holds { #finding } else { __kb::Finding::NONE }));
+            definitions.report(&finding, ty.span(), module.strict)
+        });
     quote! {
         #(#cfgs)*
         const _: () = {

@@ -8,8 +8,8 @@ use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Token};
 
 use super::arch::Arch;
 use super::expression::{self, Expression};
-use super::{family, lint};
 use super::model::{Declaration, Launch, Param, ParamKind, Shape};
+use super::{family, lint};
 use crate::errors::Errors;
 use crate::syntax::{mentions, text, ungrouped};
 
@@ -250,8 +250,12 @@ pub fn on_param(attrs: Vec<Attribute>, param: &mut Param, errors: &mut Errors) {
                     .parse_args::<Ident>()
                     .is_ok_and(|word| word == "read_only") =>
             {
-                let is_tensor_map = mentions(param.ty.to_token_stream(), &Ident::new("TensorMap", param.ident.span()));
-                if !is_tensor_map && !matches!(param.kind, ParamKind::Slice { mutable: false, .. }) {
+                let is_tensor_map = mentions(
+                    param.ty.to_token_stream(),
+                    &Ident::new("TensorMap", param.ident.span()),
+                );
+                if !is_tensor_map && !matches!(param.kind, ParamKind::Slice { mutable: false, .. })
+                {
                     errors.at(
                         attr,
                         "`#[unsafe(read_only)]` is for `&[T]` parameters; remove it",

@@ -77,7 +77,8 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
     for generic in &sig.generics.params {
         if let GenericParam::Lifetime(_) = generic {
             errors.at(generic, "a declaration names no lifetime; remove this, and write `'_` in the types that need one");
-        } else if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none()) {
+        } else if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none())
+        {
             errors.at(generic, "a family is generic over plain type parameters only; for a constant, list marker types, as in `Four as \"4\"`");
         }
     }

@@ -84,7 +84,9 @@ pub struct Member {
 impl Member {
     /// Whether `min_arch` lets the code that was built for `arch` run.
     pub fn may_run(&self, arch: &str) -> bool {
-        self.min_arch.as_ref().is_none_or(|min_arch| min_arch.admits(arch))
+        self.min_arch
+            .as_ref()
+            .is_none_or(|min_arch| min_arch.admits(arch))
     }
 
     pub fn types_text(&self) -> String {

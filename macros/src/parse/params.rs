@@ -2,7 +2,9 @@
 
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{Attribute, Data, DataStruct, DeriveInput, Expr, Fields, Generics, Ident, Type, parenthesized};
+use syn::{
+    Attribute, Data, DataStruct, DeriveInput, Expr, Fields, Generics, Ident, Type, parenthesized,
+};
 
 use super::attributes::{is_bad_alignment, string};
 use super::expression::{self, Expression};
@@ -73,7 +75,11 @@ pub fn params(input: &DeriveInput) -> syn::Result<Params> {
         .flat_map(|field| &field.attrs)
         .filter(|attr| attr.path().is_ident("len") || attr.path().is_ident("align"))
         .collect();
-    let fields = named.named.iter().map(|each| field(each, &conditions, &mut errors)).collect();
+    let fields = named
+        .named
+        .iter()
+        .map(|each| field(each, &conditions, &mut errors))
+        .collect();
     Ok(Params {
         ident: input.ident.clone(),
         generics: input.generics.clone(),
@@ -137,7 +143,10 @@ fn slice(ty: &Type, errors: &mut Errors) -> Option<Slice> {
     let pointer = ungrouped_type(inner.unwrap_or(ty));
     let (mutable, target) = match pointer {
         Type::Reference(reference) => (reference.mutability.is_some(), &*reference.elem),
-        Type::Ptr(raw) => (matches!(raw.mutability, syn::PointerMutability::Mut(_)), &*raw.elem),
+        Type::Ptr(raw) => (
+            matches!(raw.mutability, syn::PointerMutability::Mut(_)),
+            &*raw.elem,
+        ),
         _ => return None,
     };
     let is_reference = matches!(pointer, Type::Reference(_));
@@ -166,7 +175,11 @@ fn slice(ty: &Type, errors: &mut Errors) -> Option<Slice> {
 /// Reads a `#[len(..)]` or an `#[align(..)]`.
 fn condition(attr: &Attribute, field: &mut Field, errors: &mut Errors) {
     let name = text(attr.path());
-    let slot = if name == "len" { &mut field.len } else { &mut field.align };
+    let slot = if name == "len" {
+        &mut field.len
+    } else {
+        &mut field.align
+    };
     match attr.parse_args::<Expr>() {
         _ if slot.is_some() => errors.at(attr, format!("`#[{name}]` is given twice; keep one")),
         _ if field.slice.is_none() => errors.at(
@@ -198,7 +211,10 @@ fn options(attr: &Attribute, field: &mut Field) -> syn::Result<()> {
         Ok("unsafe(read_only)") => {
             let is_shared = match &field.slice {
                 Some(slice) => !slice.mutable,
-                None => mentions(field.innermost.to_token_stream(), &Ident::new("TensorMap", field.ident.span())),
+                None => mentions(
+                    field.innermost.to_token_stream(),
+                    &Ident::new("TensorMap", field.ident.span()),
+                ),
             };
             if !is_shared {
                 return refuse("`unsafe(read_only)` is for a `&Slice` or a `TensorMap`; remove it");

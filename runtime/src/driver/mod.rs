@@ -27,8 +27,8 @@ pub use memory::{
 };
 pub use module::{Function, FunctionAttribute, Geometry, Grouping, Module};
 pub use pool::{Pool, PoolAttribute};
-pub use tensor_map::{TensorDataType, TensorMap, TensorMapShape};
 pub use stream::{Event, HostFunction, Stream, ValueTest};
+pub use tensor_map::{TensorDataType, TensorMap, TensorMapShape};
 
 pub type Result<T> = std::result::Result<T, DriverError>;
 

@@ -480,7 +480,10 @@ pub enum Error {
     /// A tensor map would break one of the driver's rules, or reach outside its slice.
     #[error("{operation}: {reason}")]
     #[non_exhaustive]
-    TensorMap { operation: Operation, reason: String },
+    TensorMap {
+        operation: Operation,
+        reason: String,
+    },
 
     /// The kernel is declared with a `min_arch` that the build or the GPU does not reach.
     #[error(

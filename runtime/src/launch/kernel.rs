@@ -205,7 +205,10 @@ impl Kernel {
         if arch.is_some_and(|arch| self.too_old.contains(&arch)) {
             return Err(self.explain(self.module.no_code(device, &self.operation)));
         }
-        let fixed_block = self.fixed_blocks.iter().find(|fixed| Some(fixed.arch) == arch);
+        let fixed_block = self
+            .fixed_blocks
+            .iter()
+            .find(|fixed| Some(fixed.arch) == arch);
         let (resident, function) = self
             .module
             .find(device, &self.operation, |module| {

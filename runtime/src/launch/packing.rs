@@ -264,7 +264,14 @@ unsafe fn pack_as<T: Argument + 'static>(
     let Place { bytes, slots } = place;
     // Omitted fields, absent slices and padding are all zero.
     bytes.fill(MaybeUninit::new(0));
-    value.pack(name, Place { bytes: &mut *bytes, slots }, accesses);
+    value.pack(
+        name,
+        Place {
+            bytes: &mut *bytes,
+            slots,
+        },
+        accesses,
+    );
     Ok(bytes.as_mut_ptr().cast())
 }
 

@@ -173,7 +173,9 @@ fn encode<T: TensorElement, const RANK: usize>(
         is_written,
     };
     let shape = tiling.check(&memory).map_err(refuse)?;
-    device.call(&MAKE, || driver::TensorMap::tiled(T::DATA_TYPE, memory.address, &shape))
+    device.call(&MAKE, || {
+        driver::TensorMap::tiled(T::DATA_TYPE, memory.address, &shape)
+    })
 }
 
 macro_rules! common {

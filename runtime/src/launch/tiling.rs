@@ -78,7 +78,12 @@ pub(super) struct Memory {
 impl<const RANK: usize> Tiling<RANK> {
     /// A dense tensor of one to five dimensions. Both arrays count elements.
     pub const fn new(sizes: [usize; RANK], tile: [u32; RANK]) -> Self {
-        const { assert!(RANK >= 1 && RANK <= MAX_RANK, "a tensor map has one to five dimensions") };
+        const {
+            assert!(
+                RANK >= 1 && RANK <= MAX_RANK,
+                "a tensor map has one to five dimensions"
+            )
+        };
         Self {
             sizes,
             tile,
@@ -136,11 +141,15 @@ impl<const RANK: usize> Tiling<RANK> {
         }
         let row = self.tile[0] as usize * element_size;
         if !row.is_multiple_of(UNIT) {
-            return Err(format!("a row of the tile has {row} bytes, which must be a multiple of {UNIT}"));
+            return Err(format!(
+                "a row of the tile has {row} bytes, which must be a multiple of {UNIT}"
+            ));
         }
         let swizzled_row = UNIT << self.swizzle as u32;
         if self.swizzle != Swizzle::None && row > swizzled_row {
-            return Err(format!("a row of the tile has {row} bytes, but its swizzle allows {swizzled_row} at most"));
+            return Err(format!(
+                "a row of the tile has {row} bytes, but its swizzle allows {swizzled_row} at most"
+            ));
         }
         Ok(())
     }
@@ -151,12 +160,16 @@ impl<const RANK: usize> Tiling<RANK> {
         let mut dense: u128 = 1;
         for (axis, size) in self.sizes.into_iter().enumerate() {
             if !(1..=MAX_SIZE).contains(&(size as u64)) {
-                return Err(format!("dimension {axis} has {size} elements, but must have from 1 to {MAX_SIZE}"));
+                return Err(format!(
+                    "dimension {axis} has {size} elements, but must have from 1 to {MAX_SIZE}"
+                ));
             }
             let stride = self.strides.map_or(dense, |given| given[axis] as u128);
             let bytes = stride * element_size as u128;
             if axis == 0 && stride != 1 {
-                return Err(format!("the stride of dimension 0 is {stride}, but must be 1; the innermost dimension comes first"));
+                return Err(format!(
+                    "the stride of dimension 0 is {stride}, but must be 1; the innermost dimension comes first"
+                ));
             }
             if axis > 0 && (!bytes.is_multiple_of(UNIT as u128) || bytes >= STRIDE_LIMIT) {
                 return Err(format!(
@@ -185,7 +198,10 @@ impl<const RANK: usize> Tiling<RANK> {
             extent += (size - 1) * stride;
         }
         if extent > memory.len as u128 {
-            return Err(format!("the tensor spans {extent} elements, but the slice has {}", memory.len));
+            return Err(format!(
+                "the tensor spans {extent} elements, but the slice has {}",
+                memory.len
+            ));
         }
         Ok(())
     }

@@ -150,7 +150,11 @@ impl Comparer {
             }
             has_stray_value |= !is_known;
         });
-        if has_stray_value { cpp.finding } else { Finding::NONE }
+        if has_stray_value {
+            cpp.finding
+        } else {
+            Finding::NONE
+        }
     }
 }
 
@@ -234,7 +238,8 @@ const fn leaf_at(root: &Type, mut offset: usize) -> Leaf {
 
 /// Whether an array of `element` is a stand-in: bytes anywhere, or words that are all of their struct.
 const fn is_raw(element: Layout, has_siblings: bool) -> bool {
-    let is_words = matches!(element.kind, Kind::Unsigned) && element.indirection == 0 && !has_siblings;
+    let is_words =
+        matches!(element.kind, Kind::Unsigned) && element.indirection == 0 && !has_siblings;
     is_words || (is_integer(element) && element.size == 1)
 }
 

@@ -117,7 +117,13 @@ impl<const SLOTS: usize> Plan<SLOTS> {
             (Part::TensorMap { mutable }, Some(Definition::TensorMap)) if is_single => {
                 self.access(*mutable, "`TensorMapMut`", target)
             }
-            (Part::Params { fields, zero_omitted }, Some(Definition::Struct(cpp))) if is_single => {
+            (
+                Part::Params {
+                    fields,
+                    zero_omitted,
+                },
+                Some(Definition::Struct(cpp)),
+            ) if is_single => {
                 self.fields(fields, cpp, target, slot)
                     && self.no_field_twice(fields, cpp, target)
                     && (*zero_omitted || self.no_field_missing(fields, cpp, target))
@@ -160,7 +166,13 @@ impl<const SLOTS: usize> Plan<SLOTS> {
         true
     }
 
-    const fn array(&mut self, element: &Part, len: usize, mut target: Target<'_>, slot: usize) -> bool {
+    const fn array(
+        &mut self,
+        element: &Part,
+        len: usize,
+        mut target: Target<'_>,
+        slot: usize,
+    ) -> bool {
         let has_pointers = !target.verdicts().is_empty();
         match target.ty.dims {
             [length, inner @ ..] if *length == len => target.ty.dims = inner,
@@ -188,7 +200,11 @@ impl<const SLOTS: usize> Plan<SLOTS> {
             }
         });
         let Some(Verdict { access, place, .. }) = found else {
-            return self.fail("the build has no verdict on ", target.path, &["; give it as a `DevicePtr`"]);
+            return self.fail(
+                "the build has no verdict on ",
+                target.path,
+                &["; give it as a `DevicePtr`"],
+            );
         };
         self.accesses += 1;
         let is_vouched = match target.fields {
@@ -198,7 +214,11 @@ impl<const SLOTS: usize> Plan<SLOTS> {
         match access {
             Access::Written if !mutable => {
                 self.error.add(&[kernel]);
-                self.fail(" stores through ", target.path, &[place, "; make it a ", instead])
+                self.fail(
+                    " stores through ",
+                    target.path,
+                    &[place, "; make it a ", instead],
+                )
             }
             Access::Unknown if !mutable && !is_vouched => {
                 let vouch = match target.fields {
@@ -206,9 +226,15 @@ impl<const SLOTS: usize> Plan<SLOTS> {
                     None => "`#[unsafe(read_only)]`",
                 };
                 self.error.add(&[kernel]);
-                let reason = [", which", place, " goes where the build cannot follow; make it a ", instead];
+                let reason = [
+                    ", which",
+                    place,
+                    " goes where the build cannot follow; make it a ",
+                    instead,
+                ];
                 self.fail(" may store through ", target.path, &reason);
-                self.error.add(&[", or add ", vouch, " if you know that it does not"]);
+                self.error
+                    .add(&[", or add ", vouch, " if you know that it does not"]);
                 false
             }
             _ => true,
@@ -216,7 +242,13 @@ impl<const SLOTS: usize> Plan<SLOTS> {
     }
 
     /// Plans each Rust field as the C++ field of the same name.
-    const fn fields(&mut self, fields: &[ParamsField], cpp: &cpp::Struct, outer: Target<'_>, mut slot: usize) -> bool {
+    const fn fields(
+        &mut self,
+        fields: &[ParamsField],
+        cpp: &cpp::Struct,
+        outer: Target<'_>,
+        mut slot: usize,
+    ) -> bool {
         each!(field in fields => {
             let path = Path {
                 outer: Some(outer.path),
@@ -253,7 +285,12 @@ impl<const SLOTS: usize> Plan<SLOTS> {
     }
 
     /// No byte may be given twice, or a number could replace the address of a tracked slice.
-    const fn no_field_twice(&mut self, fields: &[ParamsField], cpp: &cpp::Struct, target: Target<'_>) -> bool {
+    const fn no_field_twice(
+        &mut self,
+        fields: &[ParamsField],
+        cpp: &cpp::Struct,
+        target: Target<'_>,
+    ) -> bool {
         each!(theirs in cpp.fields => {
             let given = times_given(fields, theirs.exact_name);
             if given > 1 {
@@ -267,7 +304,12 @@ impl<const SLOTS: usize> Plan<SLOTS> {
         true
     }
 
-    const fn no_field_missing(&mut self, fields: &[ParamsField], cpp: &cpp::Struct, target: Target<'_>) -> bool {
+    const fn no_field_missing(
+        &mut self,
+        fields: &[ParamsField],
+        cpp: &cpp::Struct,
+        target: Target<'_>,
+    ) -> bool {
         let mut is_complete = true;
         each!(theirs in cpp.fields => {
             let is_empty = matches!(theirs.ty.layout.kind, Kind::Empty) && theirs.ty.layout.indirection == 0;
@@ -282,10 +324,16 @@ impl<const SLOTS: usize> Plan<SLOTS> {
             self.error.add(&["\n    `", theirs.name, "`, as ", theirs.advice]);
         });
         if is_complete && cpp.partial {
-            return self.fail("", target.path, &[
-                " cannot give all of `", cpp.name, "`, which has bit-fields or other members that the build cannot place; \
+            return self.fail(
+                "",
+                target.path,
+                &[
+                    " cannot give all of `",
+                    cpp.name,
+                    "`, which has bit-fields or other members that the build cannot place; \
                 add `#[params(zero_omitted)]` to its struct to have them zero",
-            ]);
+                ],
+            );
         }
         is_complete
     }
@@ -295,9 +343,20 @@ impl<const SLOTS: usize> Plan<SLOTS> {
             self.error.add(&[target.parameter.mismatch]);
             return false;
         };
-        self.fail("", target.path, &[
-            " is declared as `", ours.type_text, "`, but ", target.parameter.kernel, " takes `", theirs.spelling, "`; write ", theirs.advice,
-        ])
+        self.fail(
+            "",
+            target.path,
+            &[
+                " is declared as `",
+                ours.type_text,
+                "`, but ",
+                target.parameter.kernel,
+                " takes `",
+                theirs.spelling,
+                "`; write ",
+                theirs.advice,
+            ],
+        )
     }
 
     /// Writes an error that has `path` in it, and returns `false`.
@@ -324,7 +383,9 @@ impl Target<'_> {
     /// The definition of the value itself, and not of something that it points to.
     const fn definition(&self) -> Option<&'static Definition> {
         match self.ty.definition {
-            Some(index) if self.ty.layout.indirection == 0 => Some(&self.parameter.comparer.definitions[index]),
+            Some(index) if self.ty.layout.indirection == 0 => {
+                Some(&self.parameter.comparer.definitions[index])
+            }
             _ => None,
         }
     }
@@ -332,8 +393,15 @@ impl Target<'_> {
     /// The verdicts on the pointers that share a byte with it.
     const fn verdicts(&self) -> &'static [Verdict] {
         let all = self.parameter.verdicts;
-        let before_end = all.split_at(count_before(all, self.offset + self.ty.size())).0;
-        before_end.split_at(count_before(before_end, self.offset.saturating_sub(POINTER_SIZE - 1))).1
+        let before_end = all
+            .split_at(count_before(all, self.offset + self.ty.size()))
+            .0;
+        before_end
+            .split_at(count_before(
+                before_end,
+                self.offset.saturating_sub(POINTER_SIZE - 1),
+            ))
+            .1
     }
 }
 
@@ -373,7 +441,11 @@ const fn times_given(fields: &[ParamsField], exact_name: u64) -> usize {
 }
 
 /// Another member of `field`'s union that shares bytes with it, and that the Rust struct gives.
-const fn given_in_place_of(fields: &[ParamsField], cpp: &cpp::Struct, field: &cpp::Field) -> Option<&'static cpp::Field> {
+const fn given_in_place_of(
+    fields: &[ParamsField],
+    cpp: &cpp::Struct,
+    field: &cpp::Field,
+) -> Option<&'static cpp::Field> {
     if !field.overlaps {
         return None;
     }

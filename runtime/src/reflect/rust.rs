@@ -14,9 +14,15 @@ pub struct Type {
 pub enum Form {
     /// A number, a vector, a `DevicePtr`, or a struct whose `Plain` was written by hand.
     Whole,
-    Array { element: &'static Type },
-    Struct { fields: &'static [Field] },
-    Enum { variants: &'static [Variant] },
+    Array {
+        element: &'static Type,
+    },
+    Struct {
+        fields: &'static [Field],
+    },
+    Enum {
+        variants: &'static [Variant],
+    },
 }
 
 pub struct Field {
@@ -46,10 +52,21 @@ pub struct Declared {
 pub enum Part {
     Value(Declared),
     /// Optional or not.
-    Slice { element: Declared, mutable: bool },
-    TensorMap { mutable: bool },
-    Array { element: &'static Part, len: usize },
-    Params { fields: &'static [ParamsField], zero_omitted: bool },
+    Slice {
+        element: Declared,
+        mutable: bool,
+    },
+    TensorMap {
+        mutable: bool,
+    },
+    Array {
+        element: &'static Part,
+        len: usize,
+    },
+    Params {
+        fields: &'static [ParamsField],
+        zero_omitted: bool,
+    },
 }
 
 pub struct ParamsField {

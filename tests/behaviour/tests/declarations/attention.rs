@@ -8,7 +8,10 @@ fn extent(sizes: [i32; 3], strides: [i64; 3], head_size: i32) -> i128 {
     if strides.iter().any(|&stride| stride < 0) {
         return i128::MAX;
     }
-    let last = sizes.into_iter().zip(strides).map(|(size, stride)| (i128::from(size) - 1) * i128::from(stride));
+    let last = sizes
+        .into_iter()
+        .zip(strides)
+        .map(|(size, stride)| (i128::from(size) - 1) * i128::from(stride));
     last.sum::<i128>() + i128::from(head_size)
 }
 
@@ -59,11 +62,26 @@ struct Attention<'a> {
 impl Attention<'_> {
     fn inputs_fit(&self) -> bool {
         let it = &self.inputs;
-        let (q_sizes, kv_sizes) = ([self.batch, self.q_len, it.heads], [self.batch, self.k_len, it.kv_heads]);
-        let fits = |slice: &Slice<f16>, sizes, strides| extent(sizes, strides, self.head_size) <= slice.len() as i128;
-        fits(it.q, q_sizes, [it.q_batch_stride, it.q_row_stride, it.q_head_stride])
-            && fits(it.k, kv_sizes, [it.k_batch_stride, it.k_row_stride, it.k_head_stride])
-            && fits(it.v, kv_sizes, [it.v_batch_stride, it.v_row_stride, it.v_head_stride])
+        let (q_sizes, kv_sizes) = (
+            [self.batch, self.q_len, it.heads],
+            [self.batch, self.k_len, it.kv_heads],
+        );
+        let fits = |slice: &Slice<f16>, sizes, strides| {
+            extent(sizes, strides, self.head_size) <= slice.len() as i128
+        };
+        fits(
+            it.q,
+            q_sizes,
+            [it.q_batch_stride, it.q_row_stride, it.q_head_stride],
+        ) && fits(
+            it.k,
+            kv_sizes,
+            [it.k_batch_stride, it.k_row_stride, it.k_head_stride],
+        ) && fits(
+            it.v,
+            kv_sizes,
+            [it.v_batch_stride, it.v_row_stride, it.v_head_stride],
+        )
     }
 }
 
@@ -101,13 +119,23 @@ fn values(strides: [usize; 3], seed: usize) -> Vec<f16> {
 /// The output and the logarithms of the softmax's sums. `has_features` turns on all that is optional.
 fn on_cpu([q, k, v]: &[Vec<f16>; 3], has_features: bool) -> (Vec<f32>, Vec<f32>) {
     let vector = |tensor: &[f16], strides: [usize; 3], at: [usize; 3]| -> Vec<f32> {
-        let start: usize = strides.iter().zip(at).map(|(stride, index)| stride * index).sum();
-        tensor[start..][..HEAD_SIZE].iter().map(|value| value.to_f32()).collect()
+        let start: usize = strides
+            .iter()
+            .zip(at)
+            .map(|(stride, index)| stride * index)
+            .sum();
+        tensor[start..][..HEAD_SIZE]
+            .iter()
+            .map(|value| value.to_f32())
+            .collect()
     };
     let (mut out, mut logs) = (Vec::new(), vec![0.0; BATCH * HEADS * Q_LEN]);
     for (batch, row) in (0..BATCH).flat_map(|batch| (0..Q_LEN).map(move |row| (batch, row))) {
         for (head, slope) in SLOPES.into_iter().enumerate() {
-            let (query, kv_head) = (vector(q, Q_STRIDES, [batch, row, head]), head / (HEADS / KV_HEADS));
+            let (query, kv_head) = (
+                vector(q, Q_STRIDES, [batch, row, head]),
+                head / (HEADS / KV_HEADS),
+            );
             let diagonal = row + K_LEN - Q_LEN;
             let (end, slope) = match has_features {
                 true => ((diagonal + 1).min(USED_K_LENS[batch] as usize), slope),
@@ -116,7 +144,11 @@ fn on_cpu([q, k, v]: &[Vec<f16>; 3], has_features: bool) -> (Vec<f32>, Vec<f32>)
             let (mut total, mut sums) = (0.0, [0.0; HEAD_SIZE]);
             for key in 0..end {
                 let at = [batch, key, kv_head];
-                let dot: f32 = query.iter().zip(vector(k, K_STRIDES, at)).map(|(q, k)| q * k).sum();
+                let dot: f32 = query
+                    .iter()
+                    .zip(vector(k, K_STRIDES, at))
+                    .map(|(q, k)| q * k)
+                    .sum();
                 let weight = (dot * SCALE - slope * diagonal.abs_diff(key) as f32).exp();
                 total += weight;
                 for (sum, value) in sums.iter_mut().zip(vector(v, V_STRIDES, at)) {
@@ -170,7 +202,10 @@ fn assert_close(found: Vec<impl Into<f32>>, expected: &[f32]) {
     assert_eq!(found.len(), expected.len());
     for (index, (found, expected)) in found.into_iter().zip(expected).enumerate() {
         let found = found.into();
-        assert!((found - expected).abs() < 1e-3, "element {index} is {found}, not {expected}");
+        assert!(
+            (found - expected).abs() < 1e-3,
+            "element {index} is {found}, not {expected}"
+        );
     }
 }
 
@@ -179,10 +214,22 @@ fn assert_close(found: Vec<impl Into<f32>>, expected: &[f32]) {
 fn attention_on_two_streams_agrees_with_the_cpu() -> Result<()> {
     let [first, second] = streams();
     first.device().preload::<attend::Kernel>()?;
-    let host = [values(Q_STRIDES, 1), values(K_STRIDES, 2), values(V_STRIDES, 3)];
-    let (staged, k, v) = (first.upload(&host[0])?, first.upload(&host[1])?, first.upload(&host[2])?);
+    let host = [
+        values(Q_STRIDES, 1),
+        values(K_STRIDES, 2),
+        values(V_STRIDES, 3),
+    ];
+    let (staged, k, v) = (
+        first.upload(&host[0])?,
+        first.upload(&host[1])?,
+        first.upload(&host[2])?,
+    );
     let (used_k_lens, slopes) = (first.upload(&USED_K_LENS)?, first.upload(&SLOPES)?);
-    let (mut q, mut full, mut masked) = (first.zeros(staged.len())?, first.zeros(staged.len())?, first.zeros(staged.len())?);
+    let (mut q, mut full, mut masked) = (
+        first.zeros(staged.len())?,
+        first.zeros(staged.len())?,
+        first.zeros(staged.len())?,
+    );
     let mut logs = first.zeros(BATCH * HEADS * Q_LEN)?;
     let (idle, mut other) = (first.zeros(1)?, first.zeros(1)?);
 
@@ -206,7 +253,10 @@ fn attention_on_two_streams_agrees_with_the_cpu() -> Result<()> {
     assert_close(first.download(&masked)?, &expected);
     assert_close(first.download(&full)?, &on_cpu(&host, false).0);
 
-    let text = message(attend::launch(&second, (plain([&q, &k.slice(1..), &v], &mut full),)));
+    let text = message(attend::launch(
+        &second,
+        (plain([&q, &k.slice(1..), &v], &mut full),),
+    ));
     assert!(text.contains("inputs_fit"), "{text}");
     Ok(())
 }

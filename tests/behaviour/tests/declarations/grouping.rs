@@ -20,7 +20,11 @@ unsafe extern "C" {
     safe fn sixteen_ranks(out: &mut [u32]);
 
     #[launch(grid = grid, block = 128)]
-    safe fn count_blocks(#[launch_only] grid: u32, #[len(1)] blocks: &mut [u32], #[len(2)] facts: &mut [u32]);
+    safe fn count_blocks(
+        #[launch_only] grid: u32,
+        #[len(1)] blocks: &mut [u32],
+        #[len(2)] facts: &mut [u32],
+    );
 }
 
 #[test]
@@ -124,7 +128,9 @@ fn a_kernel_compiled_for_clusters_of_sixteen_launches() -> Result<()> {
 fn a_grid_counts_blocks_for_a_kernel_with_a_block_size() -> Result<()> {
     let stream = stream();
     let counters = (stream.zeros(1)?, stream.zeros(2)?);
-    let mut graph = stream.capture(counters, |(blocks, facts), stream| count_blocks::launch(stream, (6, blocks, facts)))?;
+    let mut graph = stream.capture(counters, |(blocks, facts), stream| {
+        count_blocks::launch(stream, (6, blocks, facts))
+    })?;
     graph.launch(&stream)?;
     let (mut blocks, mut facts) = graph.into_resources();
     assert_eq!(stream.download(&blocks)?, [6]);
@@ -141,7 +147,10 @@ fn a_grid_counts_blocks_for_a_kernel_with_a_block_size() -> Result<()> {
     launch(Shape::threads(512).cluster(2))?;
     if has_block_size {
         let text = message(launch(Shape::grid(2, 64)));
-        assert!(text.contains("block x is 64, but must be from 128 to 128"), "{text}");
+        assert!(
+            text.contains("block x is 64, but must be from 128 to 128"),
+            "{text}"
+        );
     }
     let block = if has_block_size { 128 } else { 256 };
     assert_eq!(stream.download(&facts)?[1], block);

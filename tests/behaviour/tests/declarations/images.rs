@@ -49,7 +49,13 @@ fn an_image_below_min_arch_is_never_run() -> Result<()> {
     let stream = stream();
     let mut out = stream.zeros(1)?;
     let refused = without_body::launch(&stream, (&mut out,));
-    assert!(matches!(refused, Err(Error::NeedsArch { needed: "sm_80", .. })));
+    assert!(matches!(
+        refused,
+        Err(Error::NeedsArch {
+            needed: "sm_80",
+            ..
+        })
+    ));
     with_body::launch(&stream, (&mut out,))?;
     assert_eq!(stream.download(&out)?, [80]);
     Ok(())

@@ -146,14 +146,21 @@ fn every_kind_of_field_arrives() -> Result<()> {
     let numbers = stream.upload(&[10, 20, 30])?;
     let (first, second, third) = (numbers.slice(..1), numbers.slice(1..), numbers.slice(2..));
     let (mut out, mut count) = (stream.zeros(14)?, stream.zeros(1)?);
-    let column = |values, weight, tag| Column { values, weight, tag };
+    let column = |values, weight, tag| Column {
+        values,
+        weight,
+        tag,
+    };
     let all = Everything {
         count: 4_000_000_000,
         small: 5,
         strides: [[1, 2, 3], [4, 5, 1 << 40]],
         rounding: Rounding::Up,
         point: float2::from([8.5, 2.0]),
-        range: Range { low: -3, high: 0.25 },
+        range: Range {
+            low: -3,
+            high: 0.25,
+        },
         columns: [column(&first, 2, 1), column(&second, 3, 2)],
         extras: [[Some(&first), None], [Some(&third), None]],
         roundings: [Rounding::Up, Rounding::Up, Rounding::Down],
@@ -165,7 +172,9 @@ fn every_kind_of_field_arrives() -> Result<()> {
     };
     list_fields::Args { all }.launch(&stream)?;
     let strides = 2.0 + (1u64 << 40) as f64;
-    let expected = [4e9, 5.0, strides, 7.0, 6.5, -2.75, 21.0, 62.0, -1.0, 30.0, 3.0, 1.5, -9.0, 0.125];
+    let expected = [
+        4e9, 5.0, strides, 7.0, 6.5, -2.75, 21.0, 62.0, -1.0, 30.0, 3.0, 1.5, -9.0, 0.125,
+    ];
     assert_eq!(stream.download(&out)?, expected);
     assert_eq!(stream.download(&count)?, [14]);
 
@@ -211,14 +220,32 @@ fn conditions_on_fields_name_the_field_and_queue_nothing() -> Result<()> {
     let stream = stream();
     let (x, mut y) = (stream.upload(&[1.0; 4])?, stream.zeros(5)?);
     let short = run_job::launch(&stream, (job(&x, &mut y.slice_mut(..3)),));
-    assert!(matches!(short, Err(Error::TooShort { argument: "Job::out", needed: 4, found: 3, .. })));
+    assert!(matches!(
+        short,
+        Err(Error::TooShort {
+            argument: "Job::out",
+            needed: 4,
+            found: 3,
+            ..
+        })
+    ));
     let odd = run_job::launch(&stream, (job(&x, &mut y.slice_mut(1..)),));
-    assert!(matches!(odd, Err(Error::Misaligned { argument: "Job::out", needed: 8, .. })));
+    assert!(matches!(
+        odd,
+        Err(Error::Misaligned {
+            argument: "Job::out",
+            needed: 8,
+            ..
+        })
+    ));
     assert_eq!(stream.download(&y)?, [0.0; 5]);
 
     let (one, mut out) = (stream.upload(&[1])?, stream.zeros(14)?);
     let none = one.slice(..0);
-    for (values, extra, name) in [(&*none, &*one, "`Column::values`"), (&*one, &*none, "`Everything::extras`")] {
+    for (values, extra, name) in [
+        (&*none, &*one, "`Column::values`"),
+        (&*one, &*none, "`Everything::extras`"),
+    ] {
         let all = Everything {
             count: 0,
             small: 0,
@@ -226,7 +253,11 @@ fn conditions_on_fields_name_the_field_and_queue_nothing() -> Result<()> {
             rounding: Rounding::Up,
             point: float2::from([0.0; 2]),
             range: Range { low: 0, high: 0.0 },
-            columns: [&*one, values].map(|values| Column { values, weight: 0, tag: 0 }),
+            columns: [&*one, values].map(|values| Column {
+                values,
+                weight: 0,
+                tag: 0,
+            }),
             extras: [[None, None], [None, Some(extra)]],
             roundings: [Rounding::Up; 3],
             scale: f16::ZERO,
@@ -271,7 +302,12 @@ fn edges<R>(graph: &kernelbind::Graph<R>) -> usize {
 #[ignore = "needs a CUDA driver"]
 fn a_graph_takes_its_edges_from_fields_and_its_nodes_can_be_updated() -> Result<()> {
     let stream = stream();
-    let buffers = (stream.upload(&[1.0, 2.0])?, stream.zeros(2)?, stream.zeros(2)?, stream.zeros(2)?);
+    let buffers = (
+        stream.upload(&[1.0, 2.0])?,
+        stream.zeros(2)?,
+        stream.zeros(2)?,
+        stream.zeros(2)?,
+    );
     let mut graph = stream.capture(buffers, |(a, b, c, d), stream| {
         run_job::launch(stream, (job(a, b),))?;
         run_job::launch(stream, (job(a, c),))?;
@@ -282,11 +318,20 @@ fn a_graph_takes_its_edges_from_fields_and_its_nodes_can_be_updated() -> Result<
     assert_eq!(stream.download(&graph.resources().3)?, [1.0, 2.0]);
 
     let node = graph.kernel_nodes::<run_job::Kernel>()[2];
-    graph.update_kernel(node, |(_, b, _, d), slot| run_job::bind(slot, (Job { negate: false, ..job(b, d) },)))?;
+    graph.update_kernel(node, |(_, b, _, d), slot| {
+        run_job::bind(
+            slot,
+            (Job {
+                negate: false,
+                ..job(b, d)
+            },),
+        )
+    })?;
     graph.launch(&stream)?;
     assert_eq!(stream.download(&graph.resources().3)?, [-1.0, -2.0]);
 
-    let unordered = graph.update_kernel(node, |(_, _, c, d), slot| run_job::bind(slot, (job(c, d),)));
+    let unordered =
+        graph.update_kernel(node, |(_, _, c, d), slot| run_job::bind(slot, (job(c, d),)));
     let text = message(unordered);
     assert!(text.contains("Job::in"), "{text}");
     Ok(())
@@ -296,7 +341,11 @@ fn a_graph_takes_its_edges_from_fields_and_its_nodes_can_be_updated() -> Result<
 #[ignore = "needs a CUDA driver"]
 fn a_bare_address_in_a_field_keeps_the_kernel_opaque() -> Result<()> {
     let stream = stream();
-    let buffers = (stream.upload(&[1.0, 2.0])?, stream.zeros(2)?, stream.zeros(2)?);
+    let buffers = (
+        stream.upload(&[1.0, 2.0])?,
+        stream.zeros(2)?,
+        stream.zeros(2)?,
+    );
     let mut graph = stream.capture(buffers, |(a, b, c), stream| {
         let bare = BareJob {
             r#in: a,
@@ -321,7 +370,11 @@ fn a_launch_only_parameter_shapes_the_launch() -> Result<()> {
     let mut out = stream.zeros(1)?;
     block_size::launch(&stream, (3, &mut out))?;
     assert_eq!(stream.download(&out)?, [96]);
-    let too_many = block_size::Args { warps: 5, out: &mut out }.launch(&stream);
+    let too_many = block_size::Args {
+        warps: 5,
+        out: &mut out,
+    }
+    .launch(&stream);
     assert!(matches!(too_many, Err(Error::Requirement { .. })));
     Ok(())
 }

@@ -51,7 +51,14 @@ fn a_reference_is_a_slice_of_at_least_one() -> Result<()> {
     let (amount, mut total) = (stream.upload(&[3])?, stream.upload(&[4])?);
     add_to::launch(&stream, (&amount, &mut total))?;
     let empty = add_to::launch(&stream, (&amount.slice(1..), &mut total));
-    assert!(matches!(empty, Err(Error::TooShort { argument: "amount", needed: 1, .. })));
+    assert!(matches!(
+        empty,
+        Err(Error::TooShort {
+            argument: "amount",
+            needed: 1,
+            ..
+        })
+    ));
     assert_eq!(stream.download(&total)?, [7]);
     Ok(())
 }

@@ -1,6 +1,9 @@
 //! Tensor maps as tracked arguments.
 
-use kernelbind::{Error, L2Promotion, Params, Result, Slice, Stream, Swizzle, TensorMap, TensorMapMut, Tiling, kernel};
+use kernelbind::{
+    Error, L2Promotion, Params, Result, Slice, Stream, Swizzle, TensorMap, TensorMapMut, Tiling,
+    kernel,
+};
 use kernelbind_tests::{SLOW, message, slow_copy, stream, streams};
 
 #[derive(Params)]
@@ -32,7 +35,13 @@ fn counting(len: usize) -> Vec<f32> {
 }
 
 /// Transposes a dense matrix of that many columns and rows.
-fn launch_transpose(stream: &Stream, from: &Slice<f32>, to: &mut Slice<f32>, [columns, rows]: [usize; 2], by: f32) -> Result<()> {
+fn launch_transpose(
+    stream: &Stream,
+    from: &Slice<f32>,
+    to: &mut Slice<f32>,
+    [columns, rows]: [usize; 2],
+    by: f32,
+) -> Result<()> {
     let from = TensorMap::new(from, Tiling::new([columns, rows], TILE))?;
     let to = TensorMapMut::new(to, Tiling::new([rows, columns], TILE))?;
     transpose::launch(stream, (from, to, by))
@@ -47,7 +56,11 @@ fn loads_and_stores_on_two_streams_agree_with_the_cpu() -> Result<()> {
     first.device().preload::<transpose::Kernel>()?;
     let host = counting(COLUMNS * ROWS);
     let staged = first.upload(&host)?;
-    let (mut a, mut b, mut c) = (first.zeros(host.len())?, first.zeros(host.len())?, first.zeros(host.len())?);
+    let (mut a, mut b, mut c) = (
+        first.zeros(host.len())?,
+        first.zeros(host.len())?,
+        first.zeros(host.len())?,
+    );
     let (idle, mut other) = (first.zeros(1)?, first.zeros(1)?);
 
     slow_copy::launch(&first, (SLOW, &idle, &mut other))?;
@@ -67,18 +80,36 @@ fn loads_and_stores_on_two_streams_agree_with_the_cpu() -> Result<()> {
 #[ignore = "needs a CUDA driver"]
 fn a_store_leaves_all_outside_the_tensor_alone() -> Result<()> {
     let stream = stream();
-    let (from, mut to) = (stream.upload(&counting(256))?, stream.upload(&[-1.0; 20 * 16])?);
+    let (from, mut to) = (
+        stream.upload(&counting(256))?,
+        stream.upload(&[-1.0; 20 * 16])?,
+    );
     let from = TensorMap::new(&from, Tiling::new([16, 16], TILE))?;
     let mut map = TensorMapMut::new(&mut to, Tiling::new([12, 5], TILE).strides([1, 20]))?;
     transpose::launch(&stream, (from, map.reborrow(), 5.0))?;
     transpose::launch(&stream, (from, map.reborrow(), 1.0))?;
 
     let mut out = stream.zeros(256)?;
-    let job = Peek { x: 0, y: 0, map: map.as_shared(), out: &mut out };
+    let job = Peek {
+        x: 0,
+        y: 0,
+        map: map.as_shared(),
+        out: &mut out,
+    };
     peek::launch(&stream, (job,))?;
     let expected = |pitch: usize, outside: f32| {
-        let element = move |(row, column)| if row < 5 && column < 12 { (column * 16 + row + 1) as f32 } else { outside };
-        Vec::from_iter((0..16 * pitch).map(|index| (index / pitch, index % pitch)).map(element))
+        let element = move |(row, column)| {
+            if row < 5 && column < 12 {
+                (column * 16 + row + 1) as f32
+            } else {
+                outside
+            }
+        };
+        Vec::from_iter(
+            (0..16 * pitch)
+                .map(|index| (index / pitch, index % pitch))
+                .map(element),
+        )
     };
     assert_eq!(stream.download(&out)?, expected(16, 0.0));
     assert_eq!(stream.download(&to)?, expected(20, -1.0));
@@ -90,9 +121,19 @@ fn a_store_leaves_all_outside_the_tensor_alone() -> Result<()> {
 fn a_map_in_a_struct_swizzles_its_tile() -> Result<()> {
     let stream = stream();
     let (matrix, mut out) = (stream.upload(&counting(64 * 16))?, stream.zeros(256)?);
-    let tiling = Tiling::new([64, 16], [32, 8]).swizzle(Swizzle::Bytes128).l2_promotion(L2Promotion::Bytes128);
+    let tiling = Tiling::new([64, 16], [32, 8])
+        .swizzle(Swizzle::Bytes128)
+        .l2_promotion(L2Promotion::Bytes128);
     let map = TensorMap::new(&matrix, tiling)?;
-    peek::launch(&stream, (Peek { x: 32, y: 8, map, out: &mut out },))?;
+    peek::launch(
+        &stream,
+        (Peek {
+            x: 32,
+            y: 8,
+            map,
+            out: &mut out,
+        },),
+    )?;
     // In each row, the number of a 16-byte chunk is combined with the number of the row.
     let expected = (0..256).map(|index| {
         let (row, column) = (index / 32, index % 32);
@@ -106,7 +147,11 @@ fn a_map_in_a_struct_swizzles_its_tile() -> Result<()> {
 #[ignore = "needs a CUDA driver"]
 fn a_graph_replays_and_updates_a_node_with_maps() -> Result<()> {
     let stream = stream();
-    let buffers = (stream.upload(&counting(16))?, stream.zeros(16)?, stream.zeros(16)?);
+    let buffers = (
+        stream.upload(&counting(16))?,
+        stream.zeros(16)?,
+        stream.zeros(16)?,
+    );
     let mut graph = stream.capture(buffers, |(a, b, c), stream| {
         launch_transpose(stream, a, b, [4, 4], 1.0)?;
         launch_transpose(stream, b, c, [4, 4], 1.0)
@@ -117,10 +162,20 @@ fn a_graph_replays_and_updates_a_node_with_maps() -> Result<()> {
     let node = graph.kernel_nodes::<transpose::Kernel>()[1];
     graph.update_kernel(node, |(a, _, c), slot| {
         let tiling = Tiling::new([4, 4], TILE);
-        transpose::bind(slot, (TensorMap::new(a, tiling)?, TensorMapMut::new(c, tiling)?, -1.0))
+        transpose::bind(
+            slot,
+            (
+                TensorMap::new(a, tiling)?,
+                TensorMapMut::new(c, tiling)?,
+                -1.0,
+            ),
+        )
     })?;
     graph.launch(&stream)?;
-    assert_eq!(stream.download(&graph.resources().2.slice(..4))?, [-1.0, -5.0, -9.0, -13.0]);
+    assert_eq!(
+        stream.download(&graph.resources().2.slice(..4))?,
+        [-1.0, -5.0, -9.0, -13.0]
+    );
     Ok(())
 }
 
@@ -131,17 +186,41 @@ fn each_broken_rule_is_named() -> Result<()> {
     let mut memory = stream.zeros::<f32>(64 * 8)?;
     let dense = Tiling::new([64, 8], TILE);
     for (tiling, expected) in [
-        (Tiling::new([64, 9], TILE), "spans 576 elements, but the slice has 512"),
-        (dense.strides([1, 68]), "spans 540 elements, but the slice has 512"),
+        (
+            Tiling::new([64, 9], TILE),
+            "spans 576 elements, but the slice has 512",
+        ),
+        (
+            dense.strides([1, 68]),
+            "spans 540 elements, but the slice has 512",
+        ),
         (Tiling::new([64, 0], TILE), "dimension 1 has 0 elements"),
-        (Tiling::new([usize::MAX, 1], TILE), "must have from 1 to 4294967296"),
-        (Tiling::new([6, 8], TILE), "dimension 1 is 24 bytes, which must be a multiple of 16"),
+        (
+            Tiling::new([usize::MAX, 1], TILE),
+            "must have from 1 to 4294967296",
+        ),
+        (
+            Tiling::new([6, 8], TILE),
+            "dimension 1 is 24 bytes, which must be a multiple of 16",
+        ),
         (dense.strides([1, usize::MAX - 3]), "below 2^40"),
-        (dense.strides([64, 1]), "the innermost dimension comes first"),
-        (Tiling::new([64, 8], [16, 257]), "257 elements in dimension 1"),
+        (
+            dense.strides([64, 1]),
+            "the innermost dimension comes first",
+        ),
+        (
+            Tiling::new([64, 8], [16, 257]),
+            "257 elements in dimension 1",
+        ),
         (Tiling::new([64, 8], [0, 8]), "0 elements in dimension 0"),
-        (Tiling::new([64, 8], [6, 8]), "a row of the tile has 24 bytes"),
-        (dense.swizzle(Swizzle::Bytes32), "64 bytes, but its swizzle allows 32"),
+        (
+            Tiling::new([64, 8], [6, 8]),
+            "a row of the tile has 24 bytes",
+        ),
+        (
+            dense.swizzle(Swizzle::Bytes32),
+            "64 bytes, but its swizzle allows 32",
+        ),
     ] {
         let error = TensorMap::new(&memory, tiling).unwrap_err();
         assert!(matches!(error, Error::TensorMap { .. }));
@@ -154,6 +233,9 @@ fn each_broken_rule_is_named() -> Result<()> {
     TensorMap::new(&memory, overlapping)?;
     let text = message(TensorMapMut::new(&mut memory, overlapping));
     assert!(text.contains("is 32, but must be at least 64"), "{text}");
-    TensorMapMut::new(&mut memory, Tiling::new([4, 2, 2, 2, 2], [4, 1, 1, 1, 1]).strides([1, 64, 4, 128, 8]))?;
+    TensorMapMut::new(
+        &mut memory,
+        Tiling::new([4, 2, 2, 2, 2], [4, 1, 1, 1, 1]).strides([1, 64, 4, 128, 8]),
+    )?;
     Ok(())
 }
