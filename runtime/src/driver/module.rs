@@ -34,7 +34,7 @@ pub enum FunctionAttribute {
     ClusterX = 11,
     ClusterY = 12,
     ClusterZ = 13,
-    NonPortableClusterSizeAllowed = 14,
+    LargeClusters = 14,
 }
 
 /// A launch's shape, as the driver takes it.

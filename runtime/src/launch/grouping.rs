@@ -27,7 +27,7 @@ pub(super) fn compiled_cluster(
     function: Function,
     device: &DeviceState,
 ) -> driver::Result<Option<[u32; 3]>> {
-    use FunctionAttribute::{ClusterX, ClusterY, ClusterZ, NonPortableClusterSizeAllowed};
+    use FunctionAttribute::{ClusterX, ClusterY, ClusterZ, LargeClusters};
     if device.capability < FIRST_WITH_CLUSTERS {
         return Ok(None);
     }
@@ -40,7 +40,7 @@ pub(super) fn compiled_cluster(
         ],
     };
     if cluster.iter().product::<u32>() > PORTABLE_CLUSTER {
-        function.set_attribute(NonPortableClusterSizeAllowed, 1)?;
+        function.set_attribute(LargeClusters, 1)?;
     }
     Ok(Some(cluster))
 }
