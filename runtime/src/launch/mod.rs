@@ -10,20 +10,27 @@ mod grouping;
 mod kernel;
 mod launcher;
 mod module;
+mod packing;
 mod pointees;
 mod pointer;
 mod shape;
+mod tensor_map;
+mod tiling;
 mod variable;
 mod vouched;
 
 pub use attributes::{KernelAttributes, Occupancy};
 pub use by_hand::{LaunchRecorder, Preflight};
+pub use grouping::FixedBlock;
 pub use kernel::{Kernel, KernelType};
 pub use launcher::{EntryPoint, Launcher};
 pub use module::{Image, Module};
+pub use packing::{Accesses, Argument, ArgumentType, Packer, Place, largest};
 pub use pointees::Pointees;
 
 pub use pointer::{Pointer, argument};
 pub use shape::{Extent, Shape};
+pub use tensor_map::{TensorElement, TensorMap, TensorMapMut};
+pub use tiling::{L2Promotion, Swizzle, Tiling};
 pub use variable::{Variable, VariableUse};
 pub use vouched::Vouched;
