@@ -12,7 +12,9 @@ fn main() {
         .file("src/kernels.cu")
         .compile();
     build_ptx::export("BENCH_PTX", "src/kernels.cu");
-    kernelbind_build::Build::new().host_file("src/launcher.cu").compile();
+    kernelbind_build::Build::new()
+        .host_file("src/launcher.cu")
+        .compile();
     build_on_libcudart();
 }
 
@@ -26,7 +28,13 @@ fn build_on_libcudart() {
     let mut command = Command::new(&nvcc);
     command.args(["-lib", "-O3", "-arch=sm_75", "-Xcompiler=-fPIC"]);
     command.args(["-Dlaunch_tiny=launch_on_libcudart", "src/launcher.cu", "-o"]);
-    assert!(command.arg(out_dir.join("libon_libcudart.a")).status().unwrap().success());
+    assert!(
+        command
+            .arg(out_dir.join("libon_libcudart.a"))
+            .status()
+            .unwrap()
+            .success()
+    );
     let toolkit = nvcc.ancestors().nth(2).unwrap();
     for folder in [out_dir, toolkit.join("lib"), toolkit.join("lib64")] {
         println!("cargo::rustc-link-search=native={}", folder.display());

@@ -11,7 +11,8 @@ use crate::replay::{
     CACHED, HEAVY, LARGE, MEDIUM, NEARLY_HEAVY, Program, SMALL, against_hand, against_order,
 };
 use crate::{
-    alloc, crowd, decode, handoff, launch, launcher, load, mixed, pipeline, replay, scaling, threads, update,
+    alloc, crowd, decode, handoff, launch, launcher, load, mixed, pipeline, replay, scaling,
+    threads, update,
 };
 
 type Prepare = fn(&Device) -> Case;

@@ -54,7 +54,10 @@ fn libcudart() -> Batch {
     Box::new(move |steps| {
         let time = timed(steps, |_| {
             // SAFETY: each address holds one word, and only this stream uses them.
-            assert_eq!(unsafe { launch_on_libcudart(a, b, out, stream.handle()) }, 0);
+            assert_eq!(
+                unsafe { launch_on_libcudart(a, b, out, stream.handle()) },
+                0
+            );
         });
         check(steps, [stream.read(out), 0]);
         time

@@ -92,14 +92,18 @@ fn report(case: &str, times: &[[[f64; 2]; 2]]) {
 /// Both sides make a cubin, PTX and an object, for a large file of launchers and for a small one.
 fn compare_host(rounds: usize) {
     let folder = package(SOURCES.as_ref(), "candle-kernels").join("src");
-    for (case, name) in [("build-host", "mmvq_gguf.cu"), ("build-host-small", "moe/moe_gguf.cu")] {
+    for (case, name) in [
+        ("build-host", "mmvq_gguf.cu"),
+        ("build-host-small", "moe/moe_gguf.cu"),
+    ] {
         let (root, file) = (tempfile::tempdir().unwrap(), folder.join(name));
         let round = |number: usize| {
             let mut script = Command::new(env::current_exe().unwrap());
             script.arg("host-script").arg(&file);
             script.env("OUT_DIR", root.path().join(number.to_string()));
             let mut bare = Command::new(find_nvcc().unwrap());
-            bare.args(FLAGS).args(["-arch=sm_80", "-Xcompiler=-fPIC", "-c"]);
+            bare.args(FLAGS)
+                .args(["-arch=sm_80", "-Xcompiler=-fPIC", "-c"]);
             bare.arg(&file).current_dir(root.path());
             [script, bare].map(|mut command| time(|| run(&mut command)))
         };

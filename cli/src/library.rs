@@ -12,7 +12,11 @@ use crate::{nvcc, pip};
 /// The folder of the library `name`, which is installed if it is not there.
 pub fn find_or_install(name: &str) -> Result<PathBuf> {
     let folder = folder(name)?;
-    if folder.is_dir() { Ok(folder) } else { install(name) }
+    if folder.is_dir() {
+        Ok(folder)
+    } else {
+        install(name)
+    }
 }
 
 fn folder(name: &str) -> Result<PathBuf> {

@@ -57,6 +57,7 @@ use crate::check::Catalog;
 /// | `#[members(T = [..])]` | the types of a generic declaration, which stands for a family of kernels |
 /// | `#[source = ".."]` | the end of the path of the kernel's source, where two have the name |
 /// | `#[build = ".."]` | the name of the `Build` that compiled it, where two have the source |
+/// | `#[launcher]` | it is a host function from a `host_file`, which launches kernels itself and may return a value |
 /// | `#[min_arch = "sm_80"]` | the kernel works only from that architecture on |
 /// | `#[intended(..)]` | switches off the warnings that it lists |
 ///
@@ -68,6 +69,8 @@ use crate::check::Catalog;
 /// | `#[alias(out)]` | the kernel gets `out`'s pointer here too, and callers leave it out |
 /// | `#[launch_only]` | callers give it for the shape and the conditions; the kernel does not receive it |
 /// | the type `Pointees` | it lists what the kernel reaches through pointer tables; the kernel does not receive it |
+/// | `#[stream]` | on a launcher's `stream: Stream`: it gets the caller's stream, whatever its C++ type |
+/// | `#[host]` | a launcher's slice is the host's memory, as its other references are |
 /// | `#[unsafe(read_only)]` | you vouch that a pointer which the build could not follow is never written |
 ///
 /// Arithmetic in these expressions is exact, and a result that does not fit is an error.

@@ -86,11 +86,11 @@ pub mod __private {
     pub use std::option::Option::Some;
     pub use std::result::Result::Err;
 
-    pub use crate::launch::{EntryPoint, Launcher};
     pub use crate::launch::{
         Accesses, Argument, ArgumentType, FixedBlock, Image, Kernel, Module, Packer, Place,
         Pointer, Variable, VariableUse, Vouched, argument, checked, exact, largest,
     };
+    pub use crate::launch::{Aligned, HostPointer, Launcher, with_pointees};
     pub use crate::layout::{Kind, Layout};
     pub use crate::plain::{ByValue, element_layout, element_type, value_layout, value_type};
     pub use crate::reflect::{

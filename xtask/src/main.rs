@@ -97,7 +97,11 @@ fn launchers() -> Result<()> {
         library::find_or_install(name)?;
     }
     let mut command = cargo()?;
-    command.args(["test", "--features=whole", "--manifest-path=tests/host-libraries/Cargo.toml"]);
+    command.args([
+        "test",
+        "--features=whole",
+        "--manifest-path=tests/host-libraries/Cargo.toml",
+    ]);
     if !has_gpu() {
         println!("There is no GPU here, so the tests run on the simulated driver.");
         simulate(command.args(["--", "--skip", "on_a_real_gpu"]))?;

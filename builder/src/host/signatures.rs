@@ -94,7 +94,19 @@ impl<'a> Describer<'a> {
             described.spelling.pop();
             described.spelling.push('&');
         }
-        let offsets = types::pointer_offsets(&described, self.definitions);
+        // A struct that is pointed to may be on the host, and is then packed as if it were passed by value.
+        let layout = described.ty.layout();
+        let mut offsets = Vec::new();
+        if layout.indirection == 0 {
+            let ty = Type::Value(layout);
+            offsets = types::pointer_offsets(
+                &Described {
+                    ty,
+                    ..described.clone()
+                },
+                self.definitions,
+            );
+        }
         param(name, described, offsets)
     }
 

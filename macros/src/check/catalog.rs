@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 use std::{env, fs, io};
 
-use kernelbind_manifest::{Kernel, Manifest, Module};
+use kernelbind_manifest::{Kernel, Manifest, Module, Param};
 
 const NOT_BUILT: &str = "no kernels were compiled for this crate; in build.rs, call \
     `kernelbind_build::Build::new().file(\"src/kernels.cu\").compile()` on a source that has some";
@@ -43,7 +43,10 @@ pub struct Catalog {
 #[derive(Clone, Copy)]
 pub struct CompiledKernel<'a> {
     pub module: &'a Module,
+    /// For a launcher, its function.
     pub kernel: &'a Kernel,
+    /// What a launcher returns.
+    pub result: Option<&'a Param>,
 }
 
 impl Catalog {
@@ -118,6 +121,7 @@ impl Catalog {
                 CompiledKernel {
                     module,
                     kernel: &module.kernels[k],
+                    result: None,
                 }
             });
         found.collect()

@@ -7,6 +7,8 @@ use kernelbind_manifest::Module;
 use syn::{Error, LitStr};
 
 use super::catalog::{Catalog, CompiledKernel, stem};
+use super::host;
+use crate::parse::host::{KERNEL_TAKES_NO_STREAM, names_stream};
 use crate::parse::model::{Declaration, Member, Origin};
 
 /// The sources that a `#[source]` and a `#[build]` allow.
@@ -76,6 +78,9 @@ pub fn find<'a>(
     declaration: &Declaration,
     member: &Member,
 ) -> syn::Result<Option<CompiledKernel<'a>>> {
+    if declaration.is_launcher {
+        return host::find(catalog, sources, declaration, member).map(Some);
+    }
     let is_in_sources = |found: &CompiledKernel<'_>| {
         sources
             .iter()
@@ -91,6 +96,9 @@ pub fn find<'a>(
     });
     let refuse = |message| Err(Error::new_spanned(&member.tokens, message));
     let Some((name, named)) = candidate else {
+        if let Some(message) = host::mistaken_for_kernel(sources, member) {
+            return refuse(message);
+        }
         let name = &member.names[0];
         let Some(arch) = &member.min_arch else {
             return refuse(format!(
@@ -124,6 +132,13 @@ pub fn find<'a>(
         .copied()
         .filter(|found| found.kernel.params.len() == count)
         .collect();
+    let stream = declaration
+        .params
+        .iter()
+        .find(|param| names_stream(&param.ty));
+    if let ([], Some(stream)) = (&fitting[..], stream) {
+        return Err(Error::new_spanned(&stream.ty, KERNEL_TAKES_NO_STREAM));
+    }
     refuse(match fitting[..] {
         [only] => return Ok(Some(only)),
         [] => format!(

@@ -5,6 +5,7 @@
 
 mod catalog;
 pub mod contents;
+mod host;
 mod lookup;
 mod parameter;
 mod variable;
@@ -64,6 +65,12 @@ impl<'a> Binding<'a> {
     pub fn takes_empty_struct(&self) -> bool {
         let mut params = self.kernels().flat_map(|kernel| &kernel.params);
         params.any(|param| matches!(param.ty, Type::Value(layout) if layout.kind == Kind::Empty))
+    }
+
+    /// Whether the packed parameter at this position is one that a launcher takes by pointer or by reference.
+    pub fn is_passed_by_address(&self, index: usize) -> bool {
+        self.kernels()
+            .any(|kernel| !matches!(kernel.params[index].ty, Type::Value(_)))
     }
 
     /// Whether a kernel takes a C++ reference at this position.
@@ -170,8 +177,17 @@ fn bind<'a>(
 
     let mut packed = Vec::new();
     for (index, param) in declaration.kernel_params().enumerate() {
-        let mut types = found.iter().flatten().map(|(_, types)| &types[index]);
+        let types = found.iter().flatten().flat_map(|(_, types)| types);
+        let mut types = types.filter(|ty| ty.index == index);
         if types.any(|ty| param.is_borrowing_value() || ty.may_be_params()) {
+            host::check_packing(
+                declaration,
+                param,
+                found
+                    .iter()
+                    .flatten()
+                    .map(|(it, _)| &it.kernel.params[index]),
+            )?;
             packed.push(index);
         }
     }

@@ -4,18 +4,19 @@ use kernelbind_manifest::{self as cpp, Access, Definition, Kind, Layout};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
-use super::CompiledKernel;
 use super::contents::{TENSOR_MAP, rust_type};
-use crate::parse::model::{Declaration, Member, Param, ParamKind};
+use super::{CompiledKernel, host};
+use crate::parse::model::{Declaration, Host, Member, Param, ParamKind};
 use crate::syntax::{is_primitive, name_lifetimes, slice_text, substitute, type_text};
 
 /// That a Rust type matches a C++ one, which only the compiler can tell.
 pub struct TypeAssertion<'a> {
-    /// The position of the parameter among the kernel's.
+    /// The position of the parameter among the kernel's. A launcher's result comes after them all.
     pub index: usize,
     pub module: &'a cpp::Module,
     pub cpp: &'a cpp::Param,
     member: Option<&'a str>,
+    is_launcher: bool,
     pub is_value: bool,
     /// The type of the value or the elements, with the member's types and `'static` filled in.
     pub ty: TokenStream,
@@ -32,25 +33,41 @@ struct Pair<'a> {
     cpp: &'a cpp::Param,
     /// The kernel's name, where the declaration has several.
     member: Option<&'a str>,
+    is_launcher: bool,
 }
 
 /// Checks what the tokens alone can show, and returns the assertions that are left to the compiler.
 pub fn check_all<'a>(
     declaration: &Declaration,
     member: &Member,
-    CompiledKernel { module, kernel }: CompiledKernel<'a>,
+    CompiledKernel {
+        module,
+        kernel,
+        result,
+    }: CompiledKernel<'a>,
 ) -> syn::Result<Vec<TypeAssertion<'a>>> {
     let type_params = declaration.type_params();
     let (mut assertions, mut errors) = (Vec::new(), Vec::new());
     let name = declaration.is_family().then_some(&*kernel.name);
-    for (index, (param, cpp)) in declaration.kernel_params().zip(&kernel.params).enumerate() {
+    let is_launcher = declaration.is_launcher;
+    let pairs = declaration
+        .typed_params()
+        .zip(kernel.params.iter().chain(result));
+    for (index, (param, cpp)) in pairs.enumerate() {
         let pair = Pair {
             module,
             param,
             cpp,
             member: name,
+            is_launcher,
         };
-        match pair.check() {
+        let layout = match host::flaw(is_launcher, param, cpp) {
+            Some(message) => Err(message),
+            None if param.kind == ParamKind::Stream => continue,
+            None if host::is_passed_by_address(declaration, param, cpp) => Ok(pair.layout()),
+            None => pair.check(),
+        };
+        match layout {
             Ok(layout) => {
                 let ty = substitute(param.element.to_token_stream(), &type_params, &member.types);
                 assertions.push(TypeAssertion {
@@ -58,7 +75,9 @@ pub fn check_all<'a>(
                     module,
                     cpp,
                     member: name,
-                    is_value: param.kind == ParamKind::Value,
+                    is_launcher,
+                    // C++ may return any bits, so a result must be as plain as a slice's elements.
+                    is_value: param.kind == ParamKind::Value && index < kernel.params.len(),
                     text: type_text(&ty),
                     ty: name_lifetimes(ty, "static"),
                     layout,
@@ -101,6 +120,8 @@ impl Pair<'_> {
                 ..layout
             }),
             (_, cpp::Type::Value(_)) => Err(self.mismatch(&type_text(&param.ty), ParamKind::Value)),
+            // A launcher's tags are checked as it runs.
+            _ if self.is_launcher => Ok(layout),
             (
                 ParamKind::Slice {
                     mutable: true,
@@ -156,7 +177,7 @@ impl Pair<'_> {
     }
 
     fn kernel(self) -> String {
-        kernel_in_words(self.member)
+        kernel_in_words(self.member, self.is_launcher)
     }
 
     /// The Rust type that matches the C++, in words.
@@ -172,7 +193,7 @@ impl Pair<'_> {
             Some(Definition::Struct(cpp)) if cpp.is_tensor_map() && kind == ParamKind::Value => {
                 TENSOR_MAP.into()
             }
-            _ if !self.cpp.fields.is_empty() => {
+            _ if !self.cpp.fields.is_empty() && kind == ParamKind::Value => {
                 format!(
                     "a struct with `#[derive(Params)]`, or {}",
                     suggestion(kind, layout)
@@ -194,14 +215,18 @@ impl Pair<'_> {
     }
 }
 
-fn kernel_in_words(member: Option<&str>) -> String {
-    member.map_or_else(|| "the kernel".into(), |name| format!("`{name}`"))
+fn kernel_in_words(member: Option<&str>, is_launcher: bool) -> String {
+    match member {
+        Some(name) => format!("`{name}`"),
+        None if is_launcher => "the launcher".into(),
+        None => "the kernel".into(),
+    }
 }
 
 impl TypeAssertion<'_> {
     /// How a message names the kernel.
     pub fn kernel(&self) -> String {
-        kernel_in_words(self.member)
+        kernel_in_words(self.member, self.is_launcher)
     }
 
     /// Whether C++ takes a struct by value, and Rust may give it as a `Params` struct.
@@ -232,8 +257,21 @@ impl TypeAssertion<'_> {
             param,
             cpp,
             member,
+            is_launcher: self.is_launcher,
         };
         let declared = written(param.kind, &self.text);
+        let (kernel, spelling) = (self.kernel(), &cpp.spelling);
+        if param.kind == ParamKind::Value && !self.is_value {
+            let instead = suggestion(ParamKind::Value, self.layout);
+            return format!("{kernel} returns `{spelling}`, not `{declared}`; write {instead}");
+        }
+        if param.host == Some(Host::Value) {
+            let (name, instead) = (&param.ident, suggestion(ParamKind::Value, self.layout));
+            return format!(
+                "`{name}` refers to one `{}` on the host, but {kernel} takes `{spelling}`; refer to {instead}",
+                self.text
+            );
+        }
         match cpp.ty {
             cpp::Type::Pointer(_) | cpp::Type::ConstPointer(_) if self.is_value => {
                 let slice = ParamKind::Slice {
@@ -266,7 +304,7 @@ pub fn suggestion(kind: ParamKind, layout: Layout) -> String {
 
 fn written(kind: ParamKind, element: &str) -> String {
     match kind {
-        ParamKind::Value | ParamKind::Pointees => element.into(),
+        ParamKind::Value | ParamKind::Pointees | ParamKind::Stream => element.into(),
         ParamKind::Slice {
             mutable,
             optional: false,

@@ -20,10 +20,12 @@ pub struct Warning {
     pub is_error: bool,
 }
 
-/// Whether the warnings about a declaration are errors. They always are for one that takes a tensor
-/// map or a struct of slices.
+/// Whether the warnings about a declaration are errors. They always are for a launcher, and
+/// for a kernel that takes a tensor map or a struct of slices.
 pub fn is_strict(declaration: &Declaration, module: &Module) -> bool {
-    module.strict || declaration.kernel_params().any(Param::is_borrowing_value)
+    module.strict
+        || declaration.is_launcher
+        || declaration.kernel_params().any(Param::is_borrowing_value)
 }
 
 /// Each kind of warning once, for the first member that draws it.
@@ -130,7 +132,8 @@ fn safe_but_opaque(
     let safe = declaration.safe?;
     let mut params = declaration.kernel_params().zip(&kernel.params);
     let bare = params.find(|(param, cpp)| {
-        param.kind == ParamKind::Value && !matches!(cpp.ty, Type::Value(_)) && cpp.used
+        let is_address = param.kind == ParamKind::Value && !param.is_borrowing_value();
+        is_address && !matches!(cpp.ty, Type::Value(_)) && cpp.used
     });
     let message = match bare {
         Some((param, _)) => format!(

@@ -27,7 +27,7 @@ pub fn assert_types<'a>(
     if assertions.is_empty() {
         return quote!();
     }
-    let params: Vec<&Param> = declaration.kernel_params().collect();
+    let params: Vec<&Param> = declaration.typed_params().collect();
     let (mut items, mut statements) = (TokenStream::new(), TokenStream::new());
     for (number, assertion) in assertions.iter().enumerate() {
         let (param, ty) = (params[assertion.index], &assertion.ty);

@@ -11,7 +11,7 @@ use super::definitions::Definitions;
 use super::module::argument_type;
 use super::sources::{Sources, symbol};
 use super::warning::warning;
-use super::{launcher, plans};
+use super::{host, launcher, plans};
 use crate::check::{Binding, CompiledKernel, is_opaque};
 use crate::parse::model::{Declaration, Member};
 use crate::syntax::text;
@@ -30,16 +30,25 @@ pub fn implementation<'a>(
     } = declaration;
     let (assertion, body, lints) = (
         assert_types(declaration, &binding.assertions, definitions),
-        launcher::body(declaration, binding),
+        if declaration.is_launcher {
+            host::body(declaration, binding)
+        } else {
+            launcher::body(declaration, binding)
+        },
         lints(declaration),
     );
     let types = declaration
         .arguments()
         .map(|param| argument_type(param, param.element.to_token_stream(), quote!()));
-    let shape_type = match declaration.launch.shape {
-        Some(_) => quote!(::core::option::Option<::kernelbind::Shape>),
-        None => quote!(::kernelbind::Shape),
+    let shape = match declaration.launch.shape {
+        _ if declaration.is_launcher => quote!(),
+        Some(_) => quote!(__shape: ::core::option::Option<::kernelbind::Shape>,),
+        None => quote!(__shape: ::kernelbind::Shape,),
     };
+    let result = declaration
+        .result
+        .as_ref()
+        .map_or(quote!(()), |result| result.ty.to_token_stream());
 
     let kernels = declaration
         .members
@@ -55,6 +64,7 @@ pub fn implementation<'a>(
         });
     let type_params = declaration.type_params();
     let (members, bound): (TokenStream, _) = match &type_params[..] {
+        [] if declaration.is_launcher => (kernels.map(|(_, getter)| quote!(impl #ident::Kernel { #getter })).collect(), quote!()),
         [] => (kernels.map(|(_, getter)| quote!(impl ::kernelbind::KernelType for #ident::Kernel { #getter })).collect(), quote!()),
         [first, rest @ ..] => {
             let bounds = generics.iter().map(|type_param| &type_param.bounds);
@@ -63,6 +73,12 @@ pub fn implementation<'a>(
                 quote!(where #(#type_params: #bounds,)* #first: #ident::Member<#(#rest),*>),
             )
         }
+    };
+    // A launcher is no `KernelType`, since a device has nothing to load or to say of it.
+    let owner = match &type_params[..] {
+        _ if !declaration.is_launcher => quote!(<Self as ::kernelbind::KernelType>),
+        [] => quote!(Self),
+        [first, rest @ ..] => quote!(<#first as #ident::Member<#(#rest),*>>),
     };
     let plans = plans::plans(declaration, binding, definitions);
     let warnings = binding.warnings.iter().map(warning);
@@ -76,8 +92,8 @@ pub fn implementation<'a>(
             impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
                 #[inline]
                 #[track_caller]
-                fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, __shape: #shape_type, __args: (#(#types,)*)) -> ::kernelbind::Result<()> {
-                    let __kernel = <Self as ::kernelbind::KernelType>::__kernel();
+                fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
+                    let __kernel = #owner::__kernel();
                     #body
                 }
             }
@@ -94,15 +110,18 @@ fn getter<'a>(
 ) -> TokenStream {
     let member = &declaration.members[number];
     let found = binding.members[number].as_ref().map(|bound| bound.compiled);
-    let source = sources.name(found.map(|found| found.module));
     let mut name = declaration.ident.unraw().to_string();
     if declaration.is_family() {
         name = format!("{name}<{}>", member.types_text());
     }
+    if let Some(found) = found.filter(|_| declaration.is_launcher) {
+        return host::getter(declaration, found, &name);
+    }
+    let source = sources.name(found.map(|found| found.module));
     let entry = symbol(found.map_or("", |found| &found.kernel.entry));
     let variables = found
         .filter(|found| !found.kernel.variables.is_empty())
-        .map(|CompiledKernel { module, kernel }| {
+        .map(|CompiledKernel { module, kernel, .. }| {
             let uses = kernel.variables.iter().map(|used| {
                 let (variable, written) = (&module.variables[used.variable], used.written);
                 let (name, symbol) = (&variable.name, symbol(&variable.symbol));

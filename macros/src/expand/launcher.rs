@@ -13,10 +13,10 @@ use super::paths::as_generated;
 use super::plans;
 use crate::check::Binding;
 use crate::parse::expression::Expression;
-use crate::parse::model::{Declaration, Param, ParamKind, Shape};
+use crate::parse::model::{Declaration, Host, Param, ParamKind, Shape};
 
 /// A local name that no parameter can collide with.
-fn numbered(name: &str, index: usize) -> Ident {
+pub fn numbered(name: &str, index: usize) -> Ident {
     format_ident!("__{name}{index}", span = Span::mixed_site())
 }
 
@@ -69,7 +69,7 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
 }
 
 /// Statements that pack each struct parameter, and put its accesses in `__list` after `accesses`.
-fn packing(
+pub fn packing(
     declaration: &Declaration,
     binding: &Binding<'_>,
     accesses: &[TokenStream],
@@ -88,12 +88,16 @@ fn packing(
     let packs = binding.packed.iter().enumerate().map(|(position, &index)| {
         let (param, name) = (params[index], name(params[index]));
         let (ident, bytes, value) = (&param.ident, numbered("bytes", index), numbered("value", index));
-        let size = binding.kernels().map(|kernel| kernel.params[index].ty.size()).max();
+        let size = binding.kernels().map(|kernel| kernel.params[index].ty.layout().size).max();
         let borrow = (!param.is_borrowing_value()).then(|| quote!(&));
+        let (mut room, mut place) = (quote!([::core::mem::MaybeUninit::uninit(); #size]), quote!(#bytes));
+        if binding.is_passed_by_address(index) {
+            (room, place) = (quote!(__kb::Aligned(#room)), quote!(#bytes.0));
+        }
         // SAFETY: the packer was made for this parameter's type, and the launcher owns the value.
         quote! {
-            let mut #bytes = [::core::mem::MaybeUninit::uninit(); #size];
-            let #value = unsafe { __packers[#position].pack(__kernel, #borrow #ident, #name, &mut #bytes, &mut __accesses) }?;
+            let mut #bytes = #room;
+            let #value = unsafe { __packers[#position].pack(__kernel, #borrow #ident, #name, &mut #place, &mut __accesses) }?;
         }
     });
     let count = accesses.len();
@@ -107,7 +111,7 @@ fn packing(
 }
 
 /// Statements that give each parameter its name, and then the access of each slice.
-fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
+pub fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     let params = &declaration.params;
     let shadows = params.iter().map(|param| as_generated(&param.ident));
 
@@ -135,7 +139,7 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
             }
             _ => ident.clone(),
         };
-        if let ParamKind::Slice { .. } = param.kind {
+        if let (ParamKind::Slice { .. }, None) = (param.kind, param.host) {
             let name = name(param);
             accesses.push(quote!(__kb::Pointer::access(#held, #name)));
         }
@@ -167,6 +171,12 @@ fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
 }
 
 fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
+    let checks = checks(declaration, binding);
+    quote!(#(if let __failed @ __kb::Err(_) = #checks { return __failed; })*)
+}
+
+/// An expression of type `Result<()>` for each condition.
+pub fn checks(declaration: &Declaration, binding: &Binding<'_>) -> Vec<TokenStream> {
     let mut checks = Vec::new();
     for condition in &declaration.launch.requires {
         let (text, holds) = (&condition.text, evaluate(condition, &quote!(bool)));
@@ -177,13 +187,16 @@ fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
         checks.extend(slice_checks(&slice, &name(param), &param.len, &param.align));
     }
     for (index, param) in declaration.kernel_params().enumerate() {
-        if param.kind != ParamKind::Value && binding.takes_reference(index) {
+        if matches!(param.kind, ParamKind::Slice { .. })
+            && param.host != Some(Host::Value)
+            && binding.takes_reference(index)
+        {
             let (ident, name) = (&param.ident, name(param));
             checks
                 .push(quote!(__kernel.check_len(&#ident, #name, "a C++ reference", __kb::Some(1))));
         }
     }
-    quote!(#(if let __failed @ __kb::Err(_) = #checks { return __failed; })*)
+    checks
 }
 
 /// An expression of type `Result<()>` for the slice's `#[len]`, and one for its `#[align]`.
@@ -249,7 +262,7 @@ fn declared_shape(shape: &Shape) -> TokenStream {
     }
 }
 
-fn name(param: &Param) -> String {
+pub fn name(param: &Param) -> String {
     param.ident.unraw().to_string()
 }
 

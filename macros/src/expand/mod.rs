@@ -9,6 +9,7 @@
 mod assertion;
 mod definitions;
 mod expression;
+mod host;
 mod kernel;
 mod launcher;
 mod module;

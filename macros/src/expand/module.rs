@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use super::assertion::compile_errors;
 use super::paths::{as_generated, for_child_module};
 use crate::check::Binding;
-use crate::parse::model::{Declaration, Param, ParamKind};
+use crate::parse::model::{Declaration, Host, Param, ParamKind};
 use crate::syntax::{is_primitive, mentions, name_lifetimes};
 
 /// Without a binding the build is failing or only writing docs, and nothing can be launched.
@@ -28,18 +28,27 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
         .filter(|_| !declaration.is_family())
         .and_then(|binding| binding.kernels().next())
         .map(|kernel| {
-            let line = format!(" Launches the CUDA kernel `{}`.", kernel.signature());
+            let what = if declaration.is_launcher {
+                "Calls the host function"
+            } else {
+                "Launches the CUDA kernel"
+            };
+            let line = format!(" {what} `{}`.", kernel.signature());
             quote!(#[doc = ""] #[doc = #line])
         });
     let api = Api::new(declaration, binding);
-    let (member, launchers, binders, args) =
-        (api.member(), api.launchers(), api.binders(), api.args());
-    let marker = api.marker();
+    let (member, args) = (api.member(), api.args());
+    let (marker, launchers, binders) = if declaration.is_launcher {
+        (api.hidden_marker(), api.host_launcher(), quote!())
+    } else {
+        (api.marker(), api.launchers(), api.binders())
+    };
     // With `use super::*` each module imports all its siblings, which costs quadratic compile time.
     // So only a module that may name the user's items gets it.
     let needs_import = declaration.is_family()
         || declaration
             .arguments()
+            .chain(&declaration.result)
             .any(|param| !param.docs.is_empty() || !is_primitive(&param.element));
     let import = needs_import.then(|| {
         quote!(
@@ -82,7 +91,10 @@ impl<'a> Api<'a> {
         let type_params = declaration.type_params();
         // Without a shape `launch` exists only so that calling it gives one error, which says what to do.
         let (launch_docs, unsafety, needs_shape) = match declaration.launch.shape {
-            None if declaration.errors.is_empty() => (
+            _ if declaration.is_launcher && declaration.safe.is_none() => {
+                (launcher_safety(), quote!(unsafe), quote!())
+            }
+            None if declaration.errors.is_empty() && !declaration.is_launcher => (
                 quote!(#[doc(hidden)]),
                 quote!(),
                 quote!(for<'any> &'any (): ::kernelbind::__private::HasShape),
@@ -151,10 +163,15 @@ impl<'a> Api<'a> {
         let names = members.iter().map(|member| &member.names[0]);
         // Clippy wants a safety section on the trait, and sees only docs that have the user's span.
         let safety = quote_spanned!(self.declaration.ident.span()=> #[doc = "\n # Safety\n\n Only the declaration implements this."]);
+        let kind = if self.declaration.is_launcher {
+            quote!(Launcher)
+        } else {
+            quote!(Kernel)
+        };
         let getter = self.is_bound.then(|| {
             quote!(
                 #[doc(hidden)]
-                fn __kernel() -> &'static ::kernelbind::__private::Kernel;
+                fn __kernel() -> &'static ::kernelbind::__private::#kind;
             )
         });
         let packers = self.has_packed.then(|| {
@@ -212,14 +229,9 @@ impl<'a> Api<'a> {
         }));
 
         let tuple = self.tuple();
-        let order: Vec<_> = self
-            .declaration
-            .arguments()
-            .map(|param| param.ident.unraw().to_string())
-            .collect();
         let summary = format!(
             " Checks the arguments `({})` and queues the kernel behind every conflicting use of them.",
-            order.join(", ")
+            self.argument_names()
         );
         let safety = safety();
         quote! {
@@ -236,6 +248,58 @@ impl<'a> Api<'a> {
             pub unsafe fn launch_with<#generics>(stream: &::kernelbind::Stream, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
                 #launch_with
             }
+        }
+    }
+
+    /// What a host launcher's `launch` returns in `Ok`.
+    fn result(&self) -> TokenStream {
+        let result = self.declaration.result.as_ref();
+        result.map_or(quote!(()), |result| for_child_module(&result.ty))
+    }
+
+    fn host_launcher(&self) -> TokenStream {
+        let Self {
+            type_params,
+            generics,
+            membership,
+            launch_docs,
+            unsafety,
+            ..
+        } = self;
+        let (tuple, result) = (self.tuple(), self.result());
+        let launch = self.body(quote!(unsafe { Kernel::<#(#type_params),*>::run(::kernelbind::__private::Vouched::new(), stream, args) }));
+        let summary = format!(
+            " Checks the arguments `({})` and runs the host code, whose work is queued behind every conflicting use of them.",
+            self.argument_names()
+        );
+        quote! {
+            #[doc = #summary]
+            #launch_docs
+            #[track_caller]
+            pub #unsafety fn launch<#generics>(stream: &::kernelbind::Stream, args: #tuple) -> ::kernelbind::Result<#result> where #membership {
+                #launch
+            }
+        }
+    }
+
+    fn argument_names(&self) -> String {
+        let names = self
+            .declaration
+            .arguments()
+            .map(|param| param.ident.unraw().to_string());
+        Vec::from_iter(names).join(", ")
+    }
+
+    /// The type that a host launcher's private code is attached to.
+    fn hidden_marker(&self) -> TokenStream {
+        let Self {
+            type_params,
+            generics,
+            ..
+        } = self;
+        quote! {
+            #[doc(hidden)]
+            pub struct Kernel<#generics>(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
         }
     }
 
@@ -347,11 +411,31 @@ impl<'a> Api<'a> {
         let bind =
             self.body_with_shape(quote!(#unsafety { bind::<#(#type_params),*>(slot, #tuple) }));
         let safety = safety();
-        quote! {
+        let definition = quote! {
             /// The arguments, by name.
             pub struct Args #own where #early {
                 #(#fields,)*
             }
+        };
+        if declaration.is_launcher {
+            let (launch, result) = (
+                self.body(quote!(#unsafety { launch::<#(#type_params),*>(stream, #tuple) })),
+                self.result(),
+            );
+            return quote! {
+                #definition
+                impl #own Args #own where #early {
+                    /// Runs the host code.
+                    #launch_docs
+                    #[track_caller]
+                    pub #unsafety fn launch<#unused>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<#result> where #membership {
+                        #launch
+                    }
+                }
+            };
+        }
+        quote! {
+            #definition
 
             impl #own Args #own where #early {
                 /// Launches the kernel with its declared shape.
@@ -387,6 +471,12 @@ fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStre
     type_params.into_iter().map(parameter).collect()
 }
 
+fn launcher_safety() -> TokenStream {
+    quote! {
+        #[doc = "\n # Safety\n\n With these arguments, the host code is sound, and its work stays inside its slices and its own memory, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph."]
+    }
+}
+
 fn safety() -> TokenStream {
     quote! {
         #[doc = "\n # Safety\n\n With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph."]
@@ -402,7 +492,11 @@ pub fn argument_type(param: &Param, element: TokenStream, lifetime: TokenStream)
         return element;
     };
     let mutable = mutable.then(|| quote!(mut));
-    let slice = quote!(&#lifetime #mutable ::kernelbind::Slice<#element>);
+    let slice = match param.host {
+        None => quote!(&#lifetime #mutable ::kernelbind::Slice<#element>),
+        Some(Host::Slice) => quote!(&#lifetime #mutable [#element]),
+        Some(Host::Value) => quote!(&#lifetime #mutable #element),
+    };
     if optional {
         quote!(::core::option::Option<#slice>)
     } else {

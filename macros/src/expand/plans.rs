@@ -1,7 +1,7 @@
 //! Generates the constants that say how a struct parameter is packed. The compiler evaluates them,
 //! and reports any mismatch with the C++ at the parameter's type.
 
-use kernelbind_manifest::FieldAccess;
+use kernelbind_manifest::{Access, FieldAccess, Type};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -95,8 +95,18 @@ fn plan<'a>(
         packed.kernel(),
         packed.message(param),
     );
-    let cpp_type = definitions.ty(module, cpp.ty, &cpp.definition);
-    let verdicts = cpp.fields.iter().map(verdict);
+    // A launcher may take the struct by its address. The assertion then has the struct's own layout.
+    let is_struct = packed.layout == cpp.ty.layout();
+    let cpp_type = if is_struct {
+        Type::Value(packed.layout)
+    } else {
+        cpp.ty
+    };
+    let cpp_type = definitions.ty(module, cpp_type, &cpp.definition);
+    let verdicts = cpp
+        .fields
+        .iter()
+        .map(|field| verdict(field, declaration.is_launcher));
     let (vouched_read_only, comparer) = (param.vouched_read_only, comparer(&declaration.intended));
 
     let span = param.ty.span();
@@ -114,9 +124,15 @@ fn plan<'a>(
     }
 }
 
-fn verdict(field: &FieldAccess) -> TokenStream {
+fn verdict(field: &FieldAccess, is_launcher: bool) -> TokenStream {
     let FieldAccess { offset, used, .. } = field;
-    let access = format_ident!("{}", format!("{:?}", field.access));
+    // A launcher's tags are checked as it runs, so any tag passes here.
+    let access = if is_launcher {
+        Access::ReadOnly
+    } else {
+        field.access
+    };
+    let access = format_ident!("{}", format!("{access:?}"));
     let place = field
         .store
         .as_ref()

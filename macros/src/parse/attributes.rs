@@ -55,7 +55,7 @@ pub fn on_function(attrs: Vec<Attribute>, declaration: &mut Declaration) {
             "members" => rows.push(attr),
             _ => errors.at(
                 attr,
-                "a kernel does not take this attribute; use `launch`, `name`, `members`, `source`, `build`, `min_arch` or `intended`",
+                "a kernel does not take this attribute; use `launch`, `launcher`, `name`, `members`, `source`, `build`, `min_arch` or `intended`",
             ),
         }
     }

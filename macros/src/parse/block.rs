@@ -41,9 +41,9 @@ pub fn items(arguments: TokenStream, item: TokenStream, errors: &mut Errors) -> 
 
             for item in block.items {
                 if let ForeignItem::Static(mut variable) = item {
-                    // `launch` and `min_arch` on a block are for its functions only.
+                    // `launch`, `launcher` and `min_arch` on a block are for its functions only.
                     let common = shared.iter().filter(|attr| {
-                        !["launch", "min_arch"]
+                        !["launch", "launcher", "min_arch"]
                             .iter()
                             .any(|name| attr.path().is_ident(name))
                     });

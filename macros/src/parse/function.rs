@@ -4,24 +4,28 @@ use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::{
     FnArg, ForeignItemFn, GenericArgument, GenericParam, Pat, PathArguments, PointerMutability,
-    ReturnType, Safety, Signature, Type, TypeParam,
+    Safety, Signature, Type, TypeParam,
 };
 
-use super::attributes;
 use super::model::{Declaration, Launch, Origin, Param, ParamKind};
+use super::{attributes, host};
 use crate::errors::Errors;
 use crate::syntax::{slice_text, type_text, ungrouped_type};
 
 pub fn declaration(function: ForeignItemFn) -> Declaration {
     let ForeignItemFn {
-        attrs, vis, sig, ..
+        mut attrs,
+        vis,
+        sig,
+        ..
     } = function;
     let mut errors = Errors::default();
-    check_signature(&sig, &mut errors);
+    let is_launcher = host::take_flag(&mut attrs, "launcher", &mut errors);
+    check_signature(&sig, is_launcher, &mut errors);
 
     let mut params: Vec<Param> = Vec::new();
     for input in sig.inputs {
-        let param = param(input, &params, &mut errors);
+        let param = param(input, &params, is_launcher, &mut errors);
         params.extend(param);
     }
     check_aliases(&params, &mut errors);
@@ -33,6 +37,7 @@ pub fn declaration(function: ForeignItemFn) -> Declaration {
             Safety::Safe(safe) => Some(safe.span),
             _ => None,
         },
+        is_launcher,
         cfgs: Vec::new(),
         attrs: Vec::new(),
         origin: Origin::default(),
@@ -49,10 +54,13 @@ pub fn declaration(function: ForeignItemFn) -> Declaration {
         members: Vec::new(),
         launch: Launch::default(),
         params,
+        result: host::result(&sig.output).filter(|_| is_launcher),
         errors,
     };
     attributes::on_function(attrs, &mut declaration);
-    if let Safety::Safe(safe) = sig.safety
+    if is_launcher {
+        host::check(&mut declaration);
+    } else if let Safety::Safe(safe) = sig.safety
         && declaration.launch.shape.is_none()
         && declaration.errors.is_empty()
     {
@@ -64,7 +72,7 @@ pub fn declaration(function: ForeignItemFn) -> Declaration {
     declaration
 }
 
-fn check_signature(sig: &Signature, errors: &mut Errors) {
+fn check_signature(sig: &Signature, is_launcher: bool, errors: &mut Errors) {
     if let Some(keyword) = sig.constness {
         errors.at(keyword, "a kernel cannot be `const`; remove this");
     }
@@ -91,12 +99,10 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
     if let Some(dots) = &sig.variadic {
         errors.at(dots, "a kernel cannot be variadic; list each parameter");
     }
-    if let ReturnType::Type(_, ty) = &sig.output
-        && !matches!(ungrouped_type(ty), Type::Tuple(unit) if unit.elems.is_empty())
-    {
+    if !is_launcher && host::result(&sig.output).is_some() {
         errors.at(
             &sig.output,
-            "a kernel returns nothing; remove this, and take results through `&mut [T]`",
+            "a kernel returns nothing; remove this, and take results through `&mut [T]`, or add `#[launcher]` if the function is host code",
         );
     }
 }
@@ -111,9 +117,9 @@ fn check_aliases(params: &[Param], errors: &mut Errors) {
         };
         let target = params
             .iter()
-            .find(|other| other.ident == *name && other.is_argument());
+            .find(|other| other.ident == *name && other.is_argument() && other.host.is_none());
         let message = match target.map(|target| (target.kind, &target.element)) {
-            None | Some((ParamKind::Value | ParamKind::Pointees, _)) => {
+            None | Some((ParamKind::Value | ParamKind::Pointees | ParamKind::Stream, _)) => {
                 "name a slice that callers pass, as in `#[alias(out)]`".into()
             }
             Some((ParamKind::Slice { mutable: false, .. }, _)) if mutable => {
@@ -147,8 +153,8 @@ fn check_pointees(params: &[Param], safety: &Safety, errors: &mut Errors) {
     }
 }
 
-fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> {
-    let FnArg::Typed(input) = input else {
+fn param(input: FnArg, earlier: &[Param], is_launcher: bool, errors: &mut Errors) -> Option<Param> {
+    let FnArg::Typed(mut input) = input else {
         errors.at(input, "a kernel is not a method; remove `self`");
         return None;
     };
@@ -175,19 +181,14 @@ fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> 
             placeholder()
         }
     };
-    let (kind, element) = classify(&input.ty, errors);
+    let special = host::classify(&input.ty, &mut input.attrs, is_launcher, errors);
+    let (kind, element, host) = special.unwrap_or_else(|| {
+        let (kind, element) = classify(&input.ty, errors);
+        (kind, element, None)
+    });
     let mut param = Param {
-        ident,
-        docs: Vec::new(),
-        element: element.clone(),
-        ty: *input.ty,
-        kind,
-        len: None,
-        align: None,
-        from: None,
-        alias: None,
-        vouched_read_only: false,
-        is_launch_only: false,
+        host,
+        ..Param::new(ident, &input.ty, kind, element)
     };
     attributes::on_param(input.attrs, &mut param, errors);
     Some(param)

@@ -7,6 +7,7 @@ pub mod derive;
 pub mod expression;
 mod family;
 mod function;
+pub mod host;
 mod lint;
 pub mod model;
 mod name_pattern;

@@ -15,6 +15,8 @@ pub struct Declaration {
     pub visibility: Visibility,
     /// The keyword `safe`, if it has that.
     pub safe: Option<Span>,
+    /// Whether it is a host function, and no kernel.
+    pub is_launcher: bool,
     pub cfgs: Vec<Attribute>,
     /// Docs, lint levels and the like, which go on the module.
     pub attrs: Vec<Attribute>,
@@ -27,6 +29,8 @@ pub struct Declaration {
     pub members: Vec<Member>,
     pub launch: Launch,
     pub params: Vec<Param>,
+    /// What a launcher returns.
+    pub result: Option<Param>,
     pub errors: Errors,
 }
 
@@ -47,6 +51,11 @@ impl Declaration {
         self.params
             .iter()
             .filter(|param| param.kind != ParamKind::Pointees && !param.is_launch_only)
+    }
+
+    /// All that has a C++ type: the kernel's parameters, and then a launcher's result.
+    pub fn typed_params(&self) -> impl Iterator<Item = &Param> {
+        self.kernel_params().chain(&self.result)
     }
 
     pub fn pointees(&self) -> Option<&Param> {
@@ -123,6 +132,8 @@ pub struct Param {
     /// The type of the value, or of a slice's elements.
     pub element: Type,
     pub kind: ParamKind,
+    /// What a launcher's reference leads to, if that is the host's memory. Its kind is then that of a slice.
+    pub host: Option<Host>,
     pub len: Option<Expression>,
     pub align: Option<Expression>,
     pub from: Option<Expression>,
@@ -133,14 +144,38 @@ pub struct Param {
     pub is_launch_only: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Host {
+    Value,
+    Slice,
+}
+
 impl Param {
+    /// A parameter with no attributes.
+    pub fn new(ident: Ident, ty: &Type, kind: ParamKind, element: &Type) -> Self {
+        Self {
+            ident,
+            docs: Vec::new(),
+            ty: ty.clone(),
+            element: element.clone(),
+            kind,
+            host: None,
+            len: None,
+            align: None,
+            from: None,
+            alias: None,
+            vouched_read_only: false,
+            is_launch_only: false,
+        }
+    }
+
     /// Whether it is a value with a `'_` in its type, such as a tensor map or a struct of slices.
     pub fn is_borrowing_value(&self) -> bool {
         self.kind == ParamKind::Value && has_elided_lifetime(self.ty.to_token_stream())
     }
 
     pub fn is_argument(&self) -> bool {
-        self.from.is_none() && self.alias.is_none()
+        self.from.is_none() && self.alias.is_none() && self.kind != ParamKind::Stream
     }
 }
 
@@ -153,4 +188,6 @@ pub enum ParamKind {
     },
     /// A list of accesses, which the kernel does not receive.
     Pointees,
+    /// A launcher's stream, which callers leave out.
+    Stream,
 }

@@ -23,7 +23,7 @@ pub use attributes::{KernelAttributes, Occupancy};
 pub use by_hand::{LaunchRecorder, Preflight};
 pub use grouping::FixedBlock;
 pub use kernel::{Kernel, KernelType};
-pub use launcher::{EntryPoint, Launcher};
+pub use launcher::{Aligned, HostPointer, Launcher, with_pointees};
 pub use module::{Image, Module};
 pub use packing::{Accesses, Argument, ArgumentType, Packer, Place, largest};
 pub use pointees::Pointees;

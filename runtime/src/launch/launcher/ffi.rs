@@ -6,8 +6,9 @@ use std::sync::atomic::AtomicPtr;
 
 use super::kernels::Bound;
 
-/// The function through which a launcher is called: with a pointer to each argument, and room for its result.
-pub type EntryPoint = unsafe extern "C" fn(*const Context, *mut *mut c_void, *mut c_void);
+/// The function through which a launcher is called: with a [`Context`], a pointer to each argument, and
+/// room for its result.
+pub type EntryPoint = unsafe extern "C" fn(*const c_void, *mut *mut c_void, *mut c_void);
 
 /// A `cudaError_t`.
 pub type Status = c_int;

@@ -77,7 +77,7 @@ impl Launcher {
         let bound: &Bound = Box::leak(Box::new(Bound {
             launcher: self,
             is_opaque,
-            kernel: if is_opaque { kernel.opaque() } else { kernel },
+            kernel: kernel.opaque_if(is_opaque),
             // SAFETY: the cache is null, or holds a `Bound` that was leaked here.
             next: unsafe { described.cache.load(Acquire).as_ref() },
         }));

@@ -13,6 +13,7 @@
 //!
 //! The first failure is kept, nothing is queued after it, and the launcher's `launch` returns it.
 
+mod arguments;
 mod call;
 mod ffi;
 mod kernels;
@@ -27,8 +28,9 @@ use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::ptr;
 
+pub use self::arguments::{Aligned, HostPointer, with_pointees};
 use self::call::Call;
-pub use self::ffi::EntryPoint;
+use self::ffi::EntryPoint;
 use super::{Kernel, Module};
 use crate::error::Result;
 use crate::order::Access;
@@ -141,7 +143,7 @@ impl Launcher {
         let context = services::context(&mut call, handle);
         // SAFETY: the arguments match, by the caller's promise. `call` is not touched until the entry point
         // returns, and no exception leaves that.
-        unsafe { (self.entry)(&context, params.as_mut_ptr(), result) };
+        unsafe { (self.entry)(ptr::from_ref(&context).cast(), params.as_mut_ptr(), result) };
         call.finish()
     }
 }
