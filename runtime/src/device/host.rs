@@ -71,10 +71,11 @@ pub fn wait(stamp: Stamp) -> driver::Result<()> {
         slot.order.flush_through(slot, stamp.tick)?;
         if slot.device.sleeps.load(Relaxed) {
             sleep_until(stamp)?;
+        } else {
+            let synchronize = |event| slot.device.in_context(|| Event(event).synchronize());
+            slot.observe(stamp, |event| synchronize(event).map(|()| true))
+                .transpose()?;
         }
-        let synchronize = |event| slot.device.in_context(|| Event(event).synchronize());
-        slot.observe(stamp, |event| synchronize(event).map(|()| true))
-            .transpose()?;
     }
     release_memory(slot.device);
     Ok(())

@@ -3,6 +3,8 @@
 mod by_hand;
 mod callbacks;
 mod conditions;
+mod device;
+mod errors;
 mod faults;
 mod launches;
 mod memory;

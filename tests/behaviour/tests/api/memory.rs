@@ -149,3 +149,67 @@ fn a_fill_needs_no_more_alignment_than_its_type() -> Result<()> {
     assert_eq!(stream.download(&x)?, [0, 1, 2, 8, 9, 8, 9, 3, 4, 0]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn alloc_gives_a_buffer_that_work_then_writes() -> Result<()> {
+    let (stream, pool) = (stream(), device().new_pool()?);
+    let x = stream.upload(&[[1.5f32, 2.5]; 3])?;
+    for mut y in [stream.alloc(3)?, stream.alloc_in(&pool, 3)?] {
+        stream.copy(&x, &mut y)?;
+        assert_eq!(stream.download(&y)?, [[1.5, 2.5]; 3]);
+    }
+    assert_eq!(pool.cached_bytes(), 24);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_download_of_several_staging_buffers_arrives_whole() -> Result<()> {
+    const STAGING: usize = 1 << 20;
+    let stream = stream();
+    let host = counting(0, 3 * STAGING + 6);
+    let x = stream.upload(&host)?;
+    for len in [STAGING - 1, STAGING, STAGING + 1, 2 * STAGING, host.len()] {
+        assert!(stream.download(&x.slice(..len))? == host[..len], "{len}");
+    }
+    // Many short rows, and a few that are each longer than a staging buffer.
+    for (pitch, rows) in [(1000, 3000), (STAGING + 3, 2)] {
+        let mut found = vec![u32::MAX; rows * (pitch + 1)];
+        stream.download_2d(
+            &x.window_with_pitch(pitch, 1.., ..rows)?,
+            &mut found,
+            pitch + 1,
+        )?;
+        for (found, row) in found.chunks(pitch + 1).zip(host.chunks(pitch)) {
+            assert!(found[..pitch - 1] == row[1..] && found[pitch - 1..] == [u32::MAX; 2]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn an_empty_window_may_have_any_pitch() -> Result<()> {
+    let stream = stream();
+    let (mut x, mut y) = (stream.upload(&[1u32; 4])?, stream.zeros::<u32>(4)?);
+    for columns in [0..usize::MAX, 0..0, 1..3] {
+        let window = x.window_with_pitch(usize::MAX, columns.clone(), ..)?;
+        assert_eq!((window.width(), window.height()), (columns.len(), 0));
+        stream.download_2d(&window, &mut [], usize::MAX)?;
+        stream.copy_2d(
+            &window,
+            &mut y.window_with_pitch_mut(usize::MAX, columns.clone(), ..)?,
+        )?;
+        stream.upload_2d(
+            &[],
+            0,
+            &mut x.window_with_pitch_mut(usize::MAX, columns, ..)?,
+        )?;
+    }
+    assert_eq!(
+        (stream.download(&x)?, stream.download(&y)?),
+        (vec![1; 4], vec![0; 4])
+    );
+    Ok(())
+}

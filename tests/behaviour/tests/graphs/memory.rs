@@ -216,3 +216,68 @@ fn memory_that_a_capture_reuses_starts_as_zeros() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn state_keeps_its_contents_in_the_block_of_a_dropped_temporary() -> Result<()> {
+    const LEN: usize = 1 << 18;
+    let stream = stream();
+    let mut addresses = Vec::new();
+    let resources = (stream.zeros::<u32>(1)?, None::<Buffer<u32>>);
+    let mut graph = stream.capture(resources, |(sum, state), stream| {
+        let mut temporary = stream.alloc(LEN)?;
+        stream.fill(&mut temporary, 9)?;
+        mix::launch(stream, (0, Some(&temporary), None, sum))?;
+        addresses.push(temporary.device_ptr());
+        drop(temporary);
+        let state = state.insert(stream.alloc(LEN)?);
+        addresses.push(state.device_ptr());
+        mix::launch(stream, (1, None, None, &mut state.slice_mut(..1)))
+    })?;
+    assert_eq!(
+        addresses[0], addresses[1],
+        "the test needs the block to be reused"
+    );
+
+    graph.with_resources_mut(|(_, state)| stream.fill(state.as_mut().unwrap(), 2))?;
+    for (sum, first) in [(63, 2 * 31 + 1), (63 * 31 + 63, 63 * 31 + 1)] {
+        graph.launch(&stream)?;
+        let (found_sum, state) = graph.resources();
+        assert_eq!(stream.download(found_sum)?, [sum]);
+        let state = stream.download(state.as_ref().unwrap())?;
+        assert!(state[0] == first && state[1..] == [2; LEN - 1]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_capture_works_in_a_thread_locals_destructor() {
+    struct Late(
+        kernelbind::Stream,
+        std::sync::mpsc::Sender<Result<[u32; 1]>>,
+    );
+
+    impl Late {
+        fn capture(&self) -> Result<[u32; 1]> {
+            let mut graph = self.0.capture(buffers(&self.0), |[x], stream| {
+                mix::launch(stream, (1, Some(&stream.upload(&[2; 4])?), None, x))
+            })?;
+            replay(&mut graph, &self.0)
+        }
+    }
+
+    impl Drop for Late {
+        fn drop(&mut self) {
+            self.1.send(self.capture()).unwrap();
+        }
+    }
+
+    thread_local!(static LATE: std::cell::OnceCell<Late> = const { std::cell::OnceCell::new() });
+    let (sender, results) = std::sync::mpsc::channel();
+    let late = Late(stream(), sender);
+    // The first capture makes any thread-local of kernelbind's later than ours, and so destroyed earlier.
+    let first = std::thread::spawn(|| LATE.with(|cell| cell.get_or_init(|| late).capture()));
+    assert_eq!(first.join().unwrap().unwrap(), [15]);
+    assert_eq!(results.recv().unwrap().unwrap(), [15]);
+}

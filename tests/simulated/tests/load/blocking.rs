@@ -1,0 +1,162 @@
+//! Drops and queries return while another thread is blocked in the driver.
+
+use std::task::{Context, Waker};
+use std::thread;
+
+use kernelbind::{Result, Stream};
+use kernelbind_sim_control::BlockedBy;
+use kernelbind_simulated::{calls, simulator};
+use kernelbind_tests::{alone, device, eventually, mix, stream, streams};
+
+use crate::Gate;
+
+/// Runs `test` while another thread is blocked by `cause` in `block`, which gets the held-back `stream`.
+fn beside_blocked_call(
+    stream: &Stream,
+    cause: BlockedBy,
+    block: impl FnOnce(&Stream) -> Result<()> + Send,
+    test: impl FnOnce() -> Result<()> + Send,
+) -> Result<()> {
+    simulator().set_stalls(true);
+    simulator().set_queue_depth(8);
+    thread::scope(|scope| {
+        let gate = Gate::holding([stream])?;
+        let blocked = scope.spawn(|| block(stream));
+        simulator().wait_until_blocked(cause);
+        let tested = scope.spawn(test);
+        eventually(|| tested.is_finished());
+        assert!(!blocked.is_finished());
+        drop(gate);
+        blocked.join().unwrap().and(tested.join().unwrap())
+    })?;
+    assert!(simulator().findings().is_empty());
+    Ok(())
+}
+
+fn fill_the_queue(stream: &Stream) -> Result<()> {
+    let mut x = stream.zeros(1)?;
+    (0..20).try_for_each(|_| mix::launch(stream, (1, None, None, &mut x)))
+}
+
+/// One of everything that has a drop, each with unfinished work on `stream`.
+fn one_of_everything(stream: &Stream) -> Result<impl Send + use<>> {
+    let device = stream.device();
+    let pool = device.new_pool()?;
+    pool.set_cache_limit(0);
+    let (cached, mut freed) = (stream.zeros::<u32>(8)?, stream.zeros_in::<u32>(&pool, 8)?);
+    let pinned = device.pinned_zeros(8)?;
+    stream.upload_pinned(&pinned, &mut freed)?;
+    let signal = device.new_signal(0)?;
+    stream.write_value(&signal, 1)?;
+    let mut graph = stream.capture(stream.zeros::<u32>(1)?, |x, stream| {
+        stream.call_host(|| ())?;
+        mix::launch(stream, (1, Some(&stream.zeros(1)?), None, x))
+    })?;
+    graph.launch(stream)?;
+    let other = device.new_stream()?;
+    other.wait_for(&stream.event()?)?;
+    Ok((
+        cached,
+        freed,
+        pool,
+        pinned,
+        signal,
+        graph,
+        other,
+        stream.timed_event()?,
+    ))
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_drop_makes_no_driver_call() {
+    alone(|| {
+        let stream = stream();
+        let _gate = Gate::holding([&stream])?;
+        let everything = one_of_everything(&stream)?;
+        let made = calls(|| {
+            drop((everything, stream));
+            Ok(())
+        });
+        assert_eq!(made.total(), 0, "{made:?}");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn drops_return_while_their_streams_queue_or_anothers_is_full() {
+    alone(|| {
+        let [full, other] = streams();
+        let everything = (one_of_everything(&full)?, one_of_everything(&other)?);
+        beside_blocked_call(&full, BlockedBy::FullQueue, fill_the_queue, || {
+            drop((everything, other));
+            Ok(())
+        })
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn queries_return_while_a_queue_is_full() {
+    alone(|| {
+        let [full, idle] = streams();
+        let done = idle.event()?;
+        done.wait()?;
+        let early_gate = Gate::holding([&full])?;
+        let pending = full.event()?;
+        beside_blocked_call(&full, BlockedBy::FullQueue, fill_the_queue, || {
+            assert!(!full.is_idle()? && idle.is_idle()?);
+            assert!(!pending.is_done()? && done.is_done()?);
+            let mut future = std::pin::pin!(pending.into_future());
+            assert!(
+                future
+                    .as_mut()
+                    .poll(&mut Context::from_waker(Waker::noop()))
+                    .is_pending()
+            );
+            assert!(device().current_pool()?.used_bytes() > 0);
+            drop(early_gate);
+            Ok(())
+        })
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_download_that_waits_holds_up_no_other_thread() {
+    alone(|| {
+        let stream = stream();
+        let (x, mut y) = (stream.upload(&[7u32])?, stream.zeros(1)?);
+        let everything = one_of_everything(&stream)?;
+        let download = |stream: &Stream| stream.download(&x).map(|host| assert_eq!(host, [7]));
+        beside_blocked_call(&stream, BlockedBy::Work, download, || {
+            drop(everything);
+            assert!(!stream.is_idle()?);
+            device().new_stream()?.synchronize()?;
+            mix::launch(&stream, (1, None, None, &mut y))
+        })
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn what_drops_leave_behind_is_destroyed_in_the_end() {
+    alone(|| {
+        let stream = stream();
+        let before = simulator().live();
+        let gate = Gate::holding([&stream])?;
+        drop(one_of_everything(&stream)?);
+        drop(gate);
+        stream.synchronize()?;
+        eventually(|| {
+            let now = simulator().live();
+            (now.streams(), now.graphs(), now.executable_graphs()) == (before.streams(), 0, 0)
+        });
+        device().current_pool()?.trim(0)?;
+        device().trim_pinned()?;
+        let now = simulator().live();
+        assert_eq!((now.device_bytes(), now.pinned_bytes()), (0, 0));
+        Ok(())
+    });
+}
