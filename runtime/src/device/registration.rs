@@ -53,11 +53,12 @@ pub(super) struct FormerStreams {
 }
 
 impl Registration {
+    /// `is_restricted` makes it so [whatever kind it is](StreamRef::is_restricted).
     pub fn new(
         device: &'static DeviceState,
         handle: driver::Stream,
         ownership: Ownership,
-        is_blamed: bool,
+        is_restricted: bool,
     ) -> Self {
         let is_borrowed = ownership == Ownership::Borrowed;
         let thread = (handle == driver::Stream::PER_THREAD).then(|| thread::current().id());
@@ -78,8 +79,8 @@ impl Registration {
                 slot,
                 handle,
                 thread,
-                is_always_restricted: ownership != Ownership::Owned { blocking: false },
-                is_blamed,
+                is_always_restricted: is_restricted
+                    || ownership != Ownership::Owned { blocking: false },
             },
             ownership,
             twin: AssertUnwindSafe::default(),

@@ -22,8 +22,6 @@ pub struct StreamRef {
     pub(super) thread: Option<ThreadId>,
     /// Whether it [is restricted](Self::is_restricted) even if it is not exposed.
     pub(super) is_always_restricted: bool,
-    /// Whether the host waits for each launch, so that a fault is blamed on the right one.
-    pub is_blamed: bool,
 }
 
 impl StreamRef {
@@ -36,7 +34,8 @@ impl StreamRef {
     /// event directly after it.
     ///
     /// That is so for an exposed stream and for a blocking one, where an event that was recorded later
-    /// would cover other work too. It is also so for a stream that only one thread may use.
+    /// would cover other work too. It is also so for a stream that only one thread may use, and for
+    /// all streams under `KERNELBIND_SYNC=1`.
     #[inline]
     pub fn is_restricted(&self) -> bool {
         self.is_always_restricted | self.is_exposed()

@@ -93,9 +93,12 @@ impl AccessTracker {
         if preferred.stream.load(Relaxed) == holder {
             return Some(preferred);
         }
-        self.readers
-            .iter()
-            .find(|slot| slot.stream.load(Relaxed) == holder)
+        self.any_reader_slot(holder)
+    }
+
+    #[inline(never)]
+    fn any_reader_slot(&self, holder: StreamIndex) -> Option<&FastSlot> {
+        (self.readers.iter()).find(|slot| slot.stream.load(Relaxed) == holder)
     }
 
     #[inline(always)]

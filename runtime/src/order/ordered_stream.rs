@@ -60,22 +60,14 @@ impl OrderedStream {
         enqueue: impl FnOnce(Submitted<'_>) -> Result<R, B::Error>,
     ) -> Result<R, B::Error> {
         let mut stream = self.lock();
-        let flushes_around = policy == EventPolicy::FlushAround;
-        if flushes_around {
-            stream.flush(backend)?;
-            stream.tracker.reserve_event(backend, &self.log)?;
+        if policy != EventPolicy::FlushAround {
+            let may_defer_flush = policy == EventPolicy::Lazy && backend.is_alone();
+            return enqueue(stream.begin(backend, accesses, after, may_defer_flush)?);
         }
-        let mut stream = FlushOnDrop {
-            stream,
-            backend: flushes_around.then_some(backend),
-        };
-        let tracker = &mut *stream.stream.tracker;
-        let may_defer_flush = policy == EventPolicy::Lazy && backend.is_alone();
-        tracker.begin(backend, &self.log, accesses, after, may_defer_flush)?;
-        enqueue(Submitted {
-            stamp: tracker.latest(),
-            waits: tracker.waits(),
-        })
+        stream.flush(backend)?;
+        stream.tracker.reserve_event(backend, &self.log)?;
+        let mut guard = FlushOnDrop { stream, backend };
+        enqueue(guard.stream.begin(backend, accesses, after, false)?)
     }
 
     /// Returns once operation `tick` has an event or is complete, flushing the stream if need be.
@@ -117,6 +109,21 @@ impl OrderedStream {
 }
 
 impl LockedStream<'_> {
+    #[inline(always)]
+    fn begin<B: Backend>(
+        &mut self,
+        backend: &B,
+        accesses: &[Access<'_>],
+        after: Option<Stamp>,
+        may_defer_flush: bool,
+    ) -> Result<Submitted<'_>, B::Error> {
+        (self.tracker).begin(backend, self.log, accesses, after, may_defer_flush)?;
+        Ok(Submitted {
+            stamp: self.tracker.latest(),
+            waits: self.tracker.waits(),
+        })
+    }
+
     /// Makes sure that every operation so far has an event or is complete.
     #[inline]
     pub fn flush<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
@@ -133,19 +140,17 @@ impl LockedStream<'_> {
     }
 }
 
-/// Records the event after the work, if it has a backend, even when `enqueue` fails or panics.
+/// Records the event after the work, even when `enqueue` fails or panics.
 struct FlushOnDrop<'a, B: Backend> {
     stream: LockedStream<'a>,
-    backend: Option<&'a B>,
+    backend: &'a B,
 }
 
 impl<B: Backend> Drop for FlushOnDrop<'_, B> {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(backend) = self.backend
-            && let Err(error) = self.stream.flush(backend)
-        {
-            backend.lost_event(error);
+        if let Err(error) = self.stream.flush(self.backend) {
+            self.backend.lost_event(error);
         }
     }
 }

@@ -82,7 +82,7 @@ impl StreamTracker {
         if let Some(stamp) = after {
             self.must_wait(backend, stamp);
         }
-        let (stamps, replaced) = self.record(backend, accesses, previous);
+        let (stamps, replaced) = self.record(backend, accesses);
         self.has_unflushed |= self.stamps > replaced;
         self.stamps = stamps;
 
@@ -99,24 +99,23 @@ impl StreamTracker {
     }
 
     /// Records each access that needs no wait, and adds the dependencies of the others to `waits`.
-    /// Returns how many accesses there are, and how many of them replaced a stamp of `previous`.
+    /// Returns how many accesses there are, and how many of them replaced a stamp of the
+    /// operation before.
     #[inline(always)]
-    fn record(
-        &mut self,
-        logs: &impl EventLogs,
-        accesses: &[Access<'_>],
-        previous: u64,
-    ) -> (usize, usize) {
-        let mut stamps = 0;
+    fn record(&mut self, logs: &impl EventLogs, accesses: &[Access<'_>]) -> (usize, usize) {
+        let Stamp { stream, tick } = self.latest();
+        let mut stamps = accesses.len();
         let mut replaced = 0;
         for access in accesses {
-            let Some(span) = access.span else { continue };
+            let Some(span) = access.span else {
+                stamps -= 1;
+                continue;
+            };
             let tracker = &span.allocation().tracker;
-            match tracker.fast_slot(self.stream, &span.bytes, access.mode) {
-                Some(slot) => replaced += usize::from(slot.replace(self.tick) == previous),
+            match tracker.fast_slot(stream, &span.bytes, access.mode) {
+                Some(slot) => replaced += usize::from(slot.replace(tick) == tick - 1),
                 None => self.record_slowly(logs, access, false),
             }
-            stamps += 1;
         }
         (stamps, replaced)
     }

@@ -9,6 +9,7 @@ use crate::device::StreamRef;
 use crate::error::{Error, Operation, Result};
 use crate::sync::lock;
 
+#[inline]
 pub fn is_on() -> bool {
     static IS_ON: LazyLock<bool> = LazyLock::new(|| {
         env::var_os("KERNELBIND_SYNC").is_some_and(|value| !value.is_empty() && value != "0")

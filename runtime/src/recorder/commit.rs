@@ -6,7 +6,7 @@
 use super::{Step, Work, blame, thread, trace};
 use crate::device::{DeviceState, StreamRef, stalls};
 use crate::error::{Error, Operation, Result, fail};
-use crate::order::{Access, Allocation, EventPolicy, Stamp};
+use crate::order::{Access, EventPolicy, Span, Stamp};
 
 /// An operation that has passed its checks. It holds no lock and has queued nothing.
 #[must_use]
@@ -24,12 +24,13 @@ pub fn preflight<'a>(
     accesses: &'a [Access<'a>],
 ) -> Result<Preflight<'a>> {
     stream.device.check(operation)?;
-    for access in accesses {
-        if let Some(span) = access.span
-            && span.allocation().device as usize != stream.device.index
-        {
-            check_elsewhere(stream.device, operation, access.argument, span.allocation())?;
-        }
+    let index = stream.device.index as u32;
+    let is_elsewhere = |span: &Span| span.allocation().device != index;
+    if accesses
+        .iter()
+        .any(|access| access.span.is_some_and(is_elsewhere))
+    {
+        check_elsewhere(stream.device, operation, accesses)?;
     }
     Ok(Preflight {
         stream,
@@ -60,15 +61,17 @@ pub unsafe fn perform(
 fn check_elsewhere(
     device: &DeviceState,
     operation: &Operation,
-    argument: &'static str,
-    allocation: &Allocation,
+    accesses: &[Access<'_>],
 ) -> Result<()> {
-    let other = DeviceState::with_index(allocation.device);
-    other.check_health(operation)?;
-    if allocation.on_host {
-        return Ok(());
+    for access in accesses {
+        let Some(span) = access.span else { continue };
+        let other = DeviceState::with_index(span.allocation().device);
+        other.check_health(operation)?;
+        if !span.allocation().on_host {
+            device.expect(operation, access.argument, other)?;
+        }
     }
-    device.expect(operation, argument, other)
+    Ok(())
 }
 
 impl<'a> Preflight<'a> {
@@ -102,23 +105,16 @@ impl<'a> Preflight<'a> {
             return sink.with(|sink| sink.add(step)).map(|()| None);
         }
 
-        let mut policy = work.event_policy();
-        if self.stream.is_restricted() {
-            self.stream.check_restrictions(self.operation)?;
-            policy = EventPolicy::FlushAround;
+        if self.stream.is_restricted() || work.may_stall() {
+            // SAFETY: the caller has vouched for the work.
+            return unsafe { self.run_with_care(work) };
         }
         if work.is_skipped() {
             return Ok(None);
         }
-        // SAFETY: both calls need what this function's caller has promised of `work`.
-        let stamp = unsafe {
-            if work.may_stall() || self.stream.is_blamed {
-                self.submit_watched(work, policy)
-            } else {
-                self.submit(work, policy)
-            }
-        };
-        stamp.map(Some)
+        let policy = work.event_policy();
+        // SAFETY: the caller has vouched for the work.
+        unsafe { self.submit(work, policy) }.map(Some)
     }
 
     /// Locks the stream, queues the waits, records the accesses, and queues the work.
@@ -144,41 +140,55 @@ impl<'a> Preflight<'a> {
         };
 
         let after = work.after();
-        let queued = (slot.order).submit(slot, self.accesses, after, policy, |submitted| {
-            slot.set_latest(submitted.stamp);
-            let _traced = trace::begin(self.stream, self.operation, self.accesses, &submitted);
-            // SAFETY: the caller has vouched for the work, and the waits that order it are queued.
-            let mut enqueue = || unsafe { work.enqueue(handle) };
-            match launch {
-                Some(launch) => {
+        let queued = slot.order.submit(
+            slot,
+            self.accesses,
+            after,
+            policy,
+            #[inline(always)]
+            |submitted| {
+                slot.set_latest(submitted.stamp);
+                let _traced = trace::begin(self.stream, self.operation, self.accesses, &submitted);
+                if let Some(launch) = launch {
                     slot.launches.push(launch);
-                    device.context.on_demand(enqueue)?
                 }
-                None => enqueue()?,
-            }
-            Ok(submitted.stamp)
-        });
+                // SAFETY: the caller has vouched for the work, and the waits that order it are queued.
+                match unsafe { work.enqueue(handle) } {
+                    Err(cause) if launch.is_some() => {
+                        // SAFETY: it is the same call, and the first has queued nothing.
+                        device
+                            .context
+                            .retry(cause, || unsafe { work.enqueue(handle) })?
+                    }
+                    queued => queued?,
+                }
+                Ok(submitted.stamp)
+            },
+        );
         queued.map_err(blame)
     }
 
-    /// Like [`submit`](Self::submit), where others must be told of the work: [`stalls`] of a stall, or
-    /// [`blame`] of a launch.
+    /// Runs work that may stall its stream, or whose stream [is restricted](StreamRef::is_restricted).
     ///
     /// # Safety
     ///
     /// As for [`commit`](Self::commit).
     #[inline(never)]
     #[track_caller]
-    unsafe fn submit_watched(&self, work: &mut Work<'_>, policy: EventPolicy) -> Result<Stamp> {
-        let is_blamed = self.stream.is_blamed && work.launch().is_some();
+    unsafe fn run_with_care(self, work: &mut Work<'_>) -> Result<Option<Stamp>> {
+        self.stream.check_restrictions(self.operation)?;
+        if work.is_skipped() {
+            return Ok(None);
+        }
+        let is_blamed = work.launch().is_some() && blame::is_on();
         let mut submit = || {
             let mut stall = work.may_stall().then(stalls::Queueing::begin);
             // SAFETY: this function's caller has vouched for the work.
-            let stamp = unsafe { self.submit(work, policy) }?;
+            let stamp = unsafe { self.submit(work, EventPolicy::FlushAround) }?;
             if let Some(stall) = &mut stall {
                 stall.queued_as(stamp);
             }
-            Ok(stamp)
+            Ok(Some(stamp))
         };
         if is_blamed {
             blame::watch(self.stream, self.operation, submit)

@@ -44,17 +44,18 @@ fn mode() -> Mode {
     THREAD.with(|thread| thread.mode.get())
 }
 
-/// Puts back the mode that the thread had before. Neither end is generic or inlined into other
-/// crates, where a thread-local costs a call.
+/// Puts back the mode that the thread had before.
 struct ModeGuard(Mode);
 
 impl ModeGuard {
+    #[inline]
     fn enter(mode: Mode) -> Self {
         Self(THREAD.with(|thread| thread.mode.replace(mode)))
     }
 }
 
 impl Drop for ModeGuard {
+    #[inline]
     fn drop(&mut self) {
         THREAD.with(|thread| thread.mode.set(self.0));
     }
