@@ -117,3 +117,35 @@ fn cubs_types_are_printed_alike_for_every_architecture() {
         "{old}"
     );
 }
+
+#[test]
+fn a_host_files_launchers_are_printed_with_a_comment_on_each_guess() {
+    let source = r#"#include <cstdint>
+        struct Job { const float* in; float* out; };
+        __global__ void inner() {}
+        extern "C" int sort(void* scratch, size_t* bytes, const int* x, cudaStream_t stream) { return 0; }
+        extern "C" void run(const Job& job, const float& scale, int64_t stream_) {}"#;
+    let printed = declare(&[("k.cu", source)], &["--host", "k.cu"]).unwrap();
+    for expected in [
+        "pub r#in: &'a Slice<f32>,\n    pub out: &'a mut Slice<f32>,",
+        "    #[launcher]
+    pub fn run(
+        job: Job<'_>,
+        scale: &f32,
+        // A guess: this `long` is the stream.
+        #[stream] stream_: Stream,
+    );",
+        "add `#[host]` if it is the host's memory.
+    #[launcher]
+    pub fn sort(
+        scratch: &mut [u8],
+        // A guess: this points to the host's memory. For the device's, write `&mut [u64]`.
+        bytes: &mut usize,
+        x: &[i32],
+        #[stream] stream: Stream,
+    ) -> i32;",
+    ] {
+        assert!(printed.contains(expected), "{printed}");
+    }
+    assert!(!printed.contains("inner"), "{printed}");
+}

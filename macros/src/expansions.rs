@@ -37,10 +37,13 @@ fn each_input_expands_to_its_committed_text() {
 fn compile_kernels() -> Catalog {
     let out_dir = tempfile::tempdir().unwrap();
     let mut build = kernelbind_build::Build::new();
-    build.file(format!("{FOLDER}/kernels.cu"));
+    build.host_file(format!("{FOLDER}/kernels.cu"));
     let mut manifest = build.inspect(out_dir.path()).unwrap();
     // The real names hold a hash of nvcc's output, which differs between its releases.
     for module in &mut manifest.modules {
+        for launcher in &mut module.launchers {
+            launcher.function.entry = "entry_point".into();
+        }
         for image in &mut module.images {
             image.file = "kernels.ptx".into();
             image.cubin = None;

@@ -5,6 +5,7 @@ fn main() {
         .instantiate("src/kernels.cu", "ns::scale<float, 4>")
         .file("src/twin.cu")
         .file("src/params.cu")
+        .host_file("src/launchers.cu")
         .compile();
     for (name, strict) in [("lenient", false), ("strict", true)] {
         kernelbind_build::Build::new()

@@ -30,7 +30,11 @@ fn main() {
                 "cuda" => {
                     let source = out_dir.join(format!("{name}.cu"));
                     fs::write(&source, code).unwrap();
-                    build.file(source);
+                    if page == "launchers" {
+                        build.host_file(source);
+                    } else {
+                        build.file(source);
+                    }
                 }
                 "rust" => {
                     let all = Block::parse_within

@@ -147,3 +147,21 @@ fn a_source_that_the_script_generates_is_not_watched_or_compiled_again() {
         assert!(!run.stdout.contains("generated.cu"), "{run:?}");
     }
 }
+
+#[test]
+fn an_unchanged_host_file_is_linked_again_with_no_nvcc() {
+    let project = Project::new(|| Build::new().host_file("src/k.cu").compile());
+    project.write("src/host.h", "#define VALUE 1");
+    let source = "#ifndef __CUDA_ARCH__\n#include \"host.h\"\n#endif\nextern \"C\" void run() {}";
+    project.write("src/k.cu", source);
+    // One run compiles the file, and one the code that calls it.
+    for runs in [2, 0] {
+        let run = plain(&project);
+        assert_eq!(run.nvcc.len(), runs);
+        assert!(
+            run.stdout.contains("rustc-link-lib=static=kernelbind_"),
+            "{run:?}"
+        );
+        assert!(run.watches("src/host.h"), "{run:?}");
+    }
+}

@@ -24,3 +24,9 @@ enum class Mode { Fast, Exact };
 extern "C" __global__ void choose(Mode mode, int first, int second, int* out) {
     *out = mode == Mode::Fast ? first : second;
 }
+
+extern "C" int clear_all(float* out, size_t* count, cudaStream_t stream) {
+    clear_f32<<<1, 1, 0, stream>>>(out);
+    *count = 1;
+    return 0;
+}

@@ -146,7 +146,7 @@ unsafe extern "C" {
     #[launch(grid = 1, block = x.len())]
     pub fn add_offset(x: &mut [i32], which: i32);
 
-    pub static offsets: [i32; 2];
+    pub safe static offsets: [i32; 2];
 
     #[launcher]
     pub safe fn around_library(

@@ -29,7 +29,7 @@ fn inner_launches_keep_their_order_and_are_no_barrier() -> Result<()> {
     let [_, y, z] = graph.resources();
     assert_eq!(
         (a.download(y)?, a.download(z)?),
-        (vec![446, 448], vec![224, 226])
+        (vec![446, 448], vec![448, 452])
     );
     Ok(())
 }

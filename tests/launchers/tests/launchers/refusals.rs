@@ -11,7 +11,7 @@ const NOT_PERMITTED: i32 = 800;
 #[ignore = "needs a CUDA driver"]
 fn a_bad_shape_is_hidden_from_code_that_would_exit_and_nothing_more_is_queued() -> Result<()> {
     let [a, b] = [stream(), stream()];
-    for threads in [2000, 0] {
+    for threads in [2000, -1] {
         let mut x = a.upload(&[0, 7])?;
         // SAFETY: no device has such a block.
         let result = unsafe { exits_on_error::launch(&b, (&mut x, threads)) };
