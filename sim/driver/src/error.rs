@@ -75,6 +75,7 @@ errors! {
     304 OPERATING_SYSTEM c"an operating system call failed",
     400 INVALID_HANDLE c"invalid resource handle",
     401 ILLEGAL_STATE c"the resource is in the wrong state",
+    402 LOSSY_QUERY c"the answer would leave out some of the graph",
     500 NOT_FOUND c"named symbol not found",
     600 NOT_READY c"device not ready",
     700 ILLEGAL_ADDRESS c"illegal memory access",

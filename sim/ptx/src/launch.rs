@@ -33,6 +33,10 @@ pub trait Memory {
         self.store(address, bytes)
     }
 
+    /// Says whether the accesses that follow may come before their threads' `griddepcontrol.wait`. Only a kernel that
+    /// [has that instruction](crate::Kernel::has_grid_wait) calls this.
+    fn set_before_grid_wait(&mut self, _is_before: bool) {}
+
     /// Takes the output of one `printf`. By default it goes to standard output.
     fn print(&mut self, text: &[u8]) {
         // A kernel cannot see that its output was lost.

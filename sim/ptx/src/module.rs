@@ -225,6 +225,10 @@ impl Kernel {
     pub fn module_bytes(&self) -> usize {
         self.source.text.len()
     }
+    /// Whether it, or a function that it can call, has `griddepcontrol.wait`.
+    pub fn has_grid_wait(&self) -> bool {
+        self.program().is_ok_and(|program| program.has_grid_wait)
+    }
     /// Runs it to completion and returns the number of instructions executed, summed over threads.
     ///
     /// An empty grid runs nothing, but still fails if the kernel has an unsupported instruction.
@@ -233,29 +237,26 @@ impl Kernel {
         launch: &Launch<'_>,
         memory: &mut M,
     ) -> Result<u64, Fault<M::Error>> {
-        let Source { text, symbols } = &*self.source;
-        let Entry {
-            params,
-            reach,
-            program,
-            ..
-        } = &*self.entry;
         let before_start = |kind, line| Fault {
             kind,
             block: [0; 3],
             thread: [0; 3],
             line,
         };
-        let program = program
-            .get_or_init(|| decode::program(text, symbols, reach, params))
-            .as_ref()
-            .map_err(|error| {
-                before_start(FaultKind::Unsupported(error.message.clone()), error.line)
-            })?;
+        let program = self.program().map_err(|error| {
+            before_start(FaultKind::Unsupported(error.message.clone()), error.line)
+        })?;
         if let Some(problem) = self.misfit(launch) {
             return Err(before_start(FaultKind::Invalid(problem), program.line));
         }
         machine::run(program, launch, memory)
+    }
+
+    fn program(&self) -> Result<&Program, &ParseError> {
+        let Source { text, symbols } = &*self.source;
+        let entry = &*self.entry;
+        let decode = || decode::program(text, symbols, &entry.reach, &entry.params);
+        entry.program.get_or_init(decode).as_ref()
     }
 
     fn misfit(&self, launch: &Launch<'_>) -> Option<String> {

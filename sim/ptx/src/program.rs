@@ -11,6 +11,8 @@ pub(crate) struct Program {
     pub dynamic_shared: usize,
     /// The line that declares the kernel.
     pub line: u32,
+    /// Whether any function has an [`Op::GridWait`].
+    pub has_grid_wait: bool,
 }
 
 pub(crate) struct Function {
@@ -60,6 +62,8 @@ pub(crate) enum Op {
     Barrier(Barrier),
     ClusterArrive,
     ClusterWait,
+    /// `griddepcontrol.wait`.
+    GridWait,
     /// The sources are the two addresses, and how many bytes to read before the rest are zeros.
     StartCopies(Box<AsyncCopy>),
     CommitCopies,
@@ -81,6 +85,8 @@ pub(crate) struct Access {
     pub element: Integer,
     /// Whether a loop around it may be waiting for another thread.
     pub polls: bool,
+    /// Whether it promises that nothing writes the memory during the kernel. The assembler may then move it anywhere.
+    pub is_non_coherent: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,10 @@
 //! Graphs and their edges.
 
+use super::entry::since_version;
 use super::{Out, Status, array, call, put, required};
-use crate::error::{Error, require};
+use crate::driver::Driver;
+use crate::error::{Error, Result, require, unsupported};
+use crate::graph::Edge;
 use crate::table::Handle;
 
 #[unsafe(no_mangle)]
@@ -35,13 +38,82 @@ unsafe extern "C" fn cuGraphAddDependencies(
     call("cuGraphAddDependencies", |driver| {
         // SAFETY: both arrays have `count` handles.
         let (from, to) = unsafe { (array(from, count)?, array(to, count)?) };
-        let from = driver.graphs.indices(graph, from)?;
-        let edges: Vec<_> = from
-            .into_iter()
-            .zip(driver.graphs.indices(graph, to)?)
-            .collect();
-        driver.graphs.table[graph].connect(&edges)
+        connect(driver, graph, from, to, &[])
     })
+}
+
+/// `CUgraphEdgeData`.
+#[repr(C)]
+struct EdgeData {
+    from_port: u8,
+    to_port: u8,
+    kind: u8,
+    reserved: [u8; 5],
+}
+
+impl EdgeData {
+    fn is_programmatic(&self) -> Result<bool> {
+        require(
+            self.to_port == 0 && self.reserved == [0; 5],
+            Error::INVALID_VALUE,
+        )?;
+        match (self.kind, self.from_port) {
+            (0, 0) => Ok(false),
+            (1, 1) => Ok(true),
+            (0 | 1, 2) | (1, 0) => Err(unsupported(format_args!(
+                "an edge of type {} from port {}",
+                self.kind, self.from_port
+            ))),
+            _ => Err(Error::INVALID_VALUE),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuGraphAddDependencies_v2(
+    graph: Handle,
+    from: *const Handle,
+    to: *const Handle,
+    data: *const EdgeData,
+    count: usize,
+) -> Status {
+    call("cuGraphAddDependencies", |driver| {
+        since_version(12030)?;
+        let described = if data.is_null() { 0 } else { count };
+        // SAFETY: both arrays have `count` handles, and `data` has as many entries or is null.
+        let (from, to, data) = unsafe {
+            (
+                array(from, count)?,
+                array(to, count)?,
+                array(data, described)?,
+            )
+        };
+        connect(driver, graph, from, to, data)
+    })
+}
+
+/// An edge with no `data` is a full one.
+fn connect(
+    driver: &mut Driver,
+    graph: Handle,
+    from: &[Handle],
+    to: &[Handle],
+    data: &[EdgeData],
+) -> Result {
+    let from = driver.graphs.indices(graph, from)?;
+    let to = driver.graphs.indices(graph, to)?;
+    let mut edges = Vec::new();
+    for (index, (from, to)) in from.into_iter().zip(to).enumerate() {
+        let is_programmatic = data
+            .get(index)
+            .map_or(Ok(false), EdgeData::is_programmatic)?;
+        edges.push(Edge {
+            from,
+            to,
+            is_programmatic,
+        });
+    }
+    driver.graphs.table[graph].connect(&edges)
 }
 
 /// Fills an array with `found` and then nulls, and returns how many handles it was given. With no
@@ -102,6 +174,8 @@ unsafe extern "C" fn cuGraphGetEdges(
     call("cuGraphGetEdges", |driver| {
         let (nodes, count) = (&driver.graphs.get(graph)?.nodes, required(count)?);
         require(from.is_null() == to.is_null(), Error::INVALID_VALUE)?;
+        let all_are_full = nodes.iter().all(|node| node.programmatic.is_empty());
+        require(all_are_full || from.is_null(), Error::LOSSY_QUERY)?;
         let edges = nodes.iter().flat_map(|node| {
             node.dependencies
                 .iter()

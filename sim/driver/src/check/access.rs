@@ -57,7 +57,11 @@ impl<'a> Accessor<'a> {
 
     /// Global memory for a kernel that runs on `device`.
     pub fn for_kernel(self, device: usize) -> KernelMemory<'a> {
+        let node = self.origin.node.as_ref();
+        let early_start = node.and_then(|node| node.early_start.as_ref());
         KernelMemory {
+            before_wait: early_start.map(|start| start.clock(self.origin.stamp, self.after)),
+            is_early: false,
             accessor: self,
             device,
             open: Vec::new(),
@@ -154,12 +158,18 @@ struct Open {
     bytes: *mut u8,
     slot: SlotId,
     footprints: [Option<Footprint>; 3],
+    /// The part of each that was touched before `griddepcontrol.wait`.
+    early_footprints: [Option<Footprint>; 3],
 }
 
 pub struct KernelMemory<'a> {
     accessor: Accessor<'a>,
     device: usize,
     open: Vec<Open>,
+    /// What a kernel that starts early follows until it has waited.
+    before_wait: Option<Clock>,
+    /// Whether only that much precedes the accesses at hand.
+    is_early: bool,
 }
 
 impl KernelMemory<'_> {
@@ -182,6 +192,11 @@ impl KernelMemory<'_> {
             open.footprints[usage as usize]
                 .get_or_insert_with(|| spare.pop().unwrap_or_default())
                 .mark(offset..offset + len, open.size);
+            if self.is_early {
+                open.early_footprints[usage as usize]
+                    .get_or_insert_default()
+                    .mark(offset..offset + len, open.size);
+            }
         }
         // SAFETY: the range lies inside the block, by `allows` or `admit`. The block cannot be
         // freed while we borrow the heap, and the slice borrows `self`, so it is the only one.
@@ -207,13 +222,41 @@ impl KernelMemory<'_> {
                 read_only: block.allocation.place == Place::Constant,
                 slot,
                 footprints: Default::default(),
+                early_footprints: Default::default(),
             });
         }
         Ok(block.open_index)
     }
 
+    /// Judges what the kernel touched before it had waited.
+    fn check_early_accesses(&mut self) -> Checked {
+        let Some(before_wait) = &self.before_wait else {
+            return Ok(());
+        };
+        let mut ranges = Vec::new();
+        for open in &mut self.open {
+            let block = self.accessor.heap.block(open.slot);
+            for (usage, footprint) in Use::BY_KERNELS.into_iter().zip(&mut open.early_footprints) {
+                let Some(footprint) = footprint else {
+                    continue;
+                };
+                footprint.drain_into(&mut ranges);
+                if let Some(conflict) = block.history.conflict(before_wait, usage, &ranges) {
+                    let origin = self.accessor.origin;
+                    let mut finding = Finding::race(origin, usage, &conflict, &block.allocation);
+                    finding.add_line(
+                        "(the access comes before `griddepcontrol.wait`, or is a non-coherent load that may be moved there)".into(),
+                    );
+                    return Err(finding);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Judges all that the kernel touched. `wrote` learns which bytes of which addresses it changed.
     pub fn finish(mut self, mut wrote: impl FnMut(Range<u64>, &[Range<usize>])) -> Checked {
+        self.check_early_accesses()?;
         let mut ranges = Vec::new();
         for open in self.open {
             for (usage, footprint) in Use::BY_KERNELS.into_iter().zip(open.footprints) {
@@ -254,5 +297,10 @@ impl Memory for KernelMemory<'_> {
     #[inline]
     fn atomic(&mut self, address: u64, size: usize, change: impl FnOnce(&mut [u8])) -> Checked {
         self.touch(address, size, Use::Atomic).map(change)
+    }
+
+    #[inline]
+    fn set_before_grid_wait(&mut self, is_before: bool) {
+        self.is_early = is_before && self.before_wait.is_some();
     }
 }

@@ -135,7 +135,12 @@ fn pair(old: &Graph, new: &Graph) -> Result<Vec<usize>, Refusal> {
         if ours.len() != theirs.len() {
             return Err(refusal(Some(node), None));
         }
+        let [our_early, their_early] =
+            [&new.nodes[node], &old.nodes[twin]].map(|node| &node.programmatic);
         for (&from, &twin) in ours.iter().zip(theirs) {
+            if our_early.contains(&from) != their_early.contains(&twin) {
+                return Err(refusal(Some(node), Some(from)));
+            }
             if pairs[from].is_none() && !taken[twin] {
                 (pairs[from], taken[twin]) = (Some(twin), true);
                 pending.push((from, twin));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Graph, Operation};
+use super::{Graph, Node, Operation};
 use crate::check::Origin;
 use crate::driver::Driver;
 use crate::error::Result;
@@ -17,6 +17,23 @@ pub struct NodeRun {
     pub index: usize,
     /// The slots that its arguments point into, and that went to other allocations before the launch.
     pub stale: Vec<SlotId>,
+    /// For a kernel that may start before all that it waits for has ended.
+    pub early_start: Option<EarlyStart>,
+}
+
+/// What a kernel follows before its `griddepcontrol.wait`.
+pub struct EarlyStart {
+    /// The first tick of its graph's launch.
+    first: u64,
+    start: Clock,
+}
+
+impl EarlyStart {
+    /// `after` is what the kernel at `stamp` follows once it has waited. That clock may have learnt
+    /// of operations outside the launch since it was queued, and those precede the whole launch.
+    pub fn clock(&self, stamp: Stamp, after: &Clock) -> Clock {
+        after.without(self.first..=stamp.tick, &self.start)
+    }
 }
 
 /// What the nodes of one launch share.
@@ -26,6 +43,17 @@ struct Launch {
     earlier: u64,
     /// The operation that was queued last.
     last: Option<Stamp>,
+}
+
+impl Node {
+    /// Whether it is a kernel that is switched on. Any other node has only full edges.
+    fn runs_kernel(&self) -> bool {
+        self.enabled && matches!(self.task.operation, Operation::Kernel { .. })
+    }
+
+    fn has_grid_wait(&self) -> bool {
+        matches!(&self.task.operation, Operation::Kernel { run, .. } if run.kernel.has_grid_wait())
+    }
 }
 
 impl Driver {
@@ -59,15 +87,35 @@ impl Driver {
 
     /// Queues the nodes behind `start`, and returns the end of them all.
     fn queue_graph(&mut self, graph: &Graph, start: &Clock, launch: &mut Launch) -> Clock {
-        let (mut ends, mut all) = (vec![Clock::default(); graph.nodes.len()], start.clone());
+        let mut starts = vec![Clock::default(); graph.nodes.len()];
+        let mut ends = starts.clone();
+        let mut all = start.clone();
         for index in graph.shuffled(&mut self.rng) {
-            let (node, mut after) = (&graph.nodes[index], start.clone());
-            node.dependencies
-                .iter()
-                .for_each(|&from| after.join(&ends[from]));
+            let node = &graph.nodes[index];
+            let mut at_start = start.clone();
+            let mut after = start.clone();
+            for &from in &node.dependencies {
+                let overlaps = node.programmatic.contains(&from)
+                    && node.runs_kernel()
+                    && graph.nodes[from].runs_kernel();
+                at_start.join(if overlaps { &starts[from] } else { &ends[from] });
+                after.join(&ends[from]);
+            }
+            let mut early_start = None;
+            if !at_start.covers_all(&after) {
+                if node.has_grid_wait() {
+                    early_start = Some(EarlyStart {
+                        first: launch.earlier + 1,
+                        start: at_start.clone(),
+                    });
+                } else {
+                    after = at_start.clone();
+                }
+            }
+            starts[index] = at_start;
             ends[index] = match &node.task.operation {
                 Operation::Child(child) => self.queue_graph(child, &after, launch),
-                _ => self.queue_node(graph, index, after, launch),
+                _ => self.queue_node(graph, index, after, early_start, launch),
             };
             all.join(&ends[index]);
         }
@@ -80,6 +128,7 @@ impl Driver {
         graph: &Graph,
         index: usize,
         after: Clock,
+        early_start: Option<EarlyStart>,
         launch: &mut Launch,
     ) -> Clock {
         let node = &graph.nodes[index];
@@ -99,6 +148,7 @@ impl Driver {
                 graph: graph.number,
                 index,
                 stale: node.task.stale_slots(&self.heap),
+                early_start,
             })),
         });
 

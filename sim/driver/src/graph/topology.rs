@@ -15,6 +15,15 @@ pub struct Node {
     pub enabled: bool,
     /// The indices of the nodes that it follows, in the order in which the edges were added.
     pub dependencies: Vec<usize>,
+    /// Those among them that it follows by a programmatic edge, and so may start before the end of.
+    pub programmatic: Vec<usize>,
+}
+
+/// An edge between the nodes with these indices.
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
+    pub is_programmatic: bool,
 }
 
 #[derive(Clone, Default)]
@@ -28,15 +37,24 @@ pub struct Graph {
 
 impl Graph {
     /// Adds all of the edges, or none.
-    pub fn connect(&mut self, edges: &[(usize, usize)]) -> Result {
+    pub fn connect(&mut self, edges: &[Edge]) -> Result {
         let mut fresh = BTreeSet::new();
-        let is_new = |&edge: &(usize, usize)| {
-            edge.0 != edge.1 && !self.edges.contains(&edge) && fresh.insert(edge)
-        };
-        require(edges.iter().all(is_new), Error::INVALID_VALUE)?;
-        for &(from, to) in edges {
-            self.edges.insert((from, to));
-            self.nodes[to].dependencies.push(from);
+        let is_kernel =
+            |node: usize| matches!(self.nodes[node].task.operation, Operation::Kernel { .. });
+        for edge in edges {
+            let pair = (edge.from, edge.to);
+            let is_new = !self.edges.contains(&pair) && fresh.insert(pair);
+            require(is_new && edge.from != edge.to, Error::INVALID_VALUE)?;
+            let joins_kernels = is_kernel(edge.from) && is_kernel(edge.to);
+            require(joins_kernels || !edge.is_programmatic, Error::INVALID_VALUE)?;
+        }
+        for edge in edges {
+            self.edges.insert((edge.from, edge.to));
+            let node = &mut self.nodes[edge.to];
+            node.dependencies.push(edge.from);
+            if edge.is_programmatic {
+                node.programmatic.push(edge.from);
+            }
         }
         Ok(())
     }
@@ -187,6 +205,7 @@ impl Graphs {
             task,
             enabled: true,
             dependencies,
+            programmatic: Vec::new(),
         });
         Ok(handle)
     }

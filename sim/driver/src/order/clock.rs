@@ -1,5 +1,7 @@
 //! Vector clocks.
 
+use std::ops::RangeInclusive;
+
 /// The place of one operation. The default is a place that every clock covers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp {
@@ -51,6 +53,17 @@ impl Clock {
         for (ours, &theirs) in self.ticks.iter_mut().zip(&other.ticks) {
             *ours = theirs.max(*ours);
         }
+    }
+
+    /// This clock without the operations whose ticks are in `ticks`, unless `kept` covers them.
+    pub fn without(&self, ticks: RangeInclusive<u64>, kept: &Clock) -> Clock {
+        let mut clock = self.clone();
+        for (lane, tick) in clock.ticks.iter_mut().enumerate() {
+            if ticks.contains(tick) {
+                *tick = kept.get(lane).max(ticks.start() - 1);
+            }
+        }
+        clock
     }
 
     pub fn clear(&mut self) {

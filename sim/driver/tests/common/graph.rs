@@ -89,6 +89,21 @@ pub fn connect(graph: CUgraph, from: CUgraphNode, to: CUgraphNode) -> u32 {
     ))
 }
 
+/// The `from_port`, `to_port` and `type` of a programmatic edge.
+pub const PROGRAMMATIC: [u8; 3] = [1, 0, 1];
+
+pub fn connect_with(
+    graph: CUgraph,
+    from: CUgraphNode,
+    to: CUgraphNode,
+    [from_port, to_port, kind]: [u8; 3],
+) -> u32 {
+    let data = [from_port, to_port, kind, 0, 0, 0, 0, 0];
+    by_name!(c"cuGraphAddDependencies_v2"(
+        graph => CUgraph, &from => *const CUgraphNode, &to => *const CUgraphNode, &data => *const [u8; 8], 1 => usize
+    ))
+}
+
 pub fn nodes(graph: CUgraph) -> Vec<CUgraphNode> {
     let mut count = get(|out| code!(cuGraphGetNodes(graph, null_mut(), out)));
     let mut nodes = vec![null_mut(); count];

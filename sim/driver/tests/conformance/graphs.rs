@@ -97,6 +97,30 @@ fn bad_edges_and_nodes_are_refused() {
 }
 
 #[test]
+fn a_programmatic_edge_joins_only_kernels_and_is_part_of_the_topology() {
+    conforms(|| {
+        let gpu = Gpu::open(0);
+        let pair = |data| {
+            let graph = new_graph();
+            let node = |()| kernel_node(graph, &[], gpu.kernel("nothing"), 1, Args::default());
+            let [first, second] = [(); 2].map(node);
+            (connect_with(graph, first, second, data), graph, second)
+        };
+        same!(pair([1, 0, 0]).0, 1);
+        let (code, graph, second) = pair(PROGRAMMATIC);
+        same!(code, 0);
+        let executable = instantiate(graph);
+        same!(update(executable, pair(PROGRAMMATIC).1).0, 0);
+        let (code, change, _) = update(executable, pair([0; 3]).1);
+        same!((code, change), (910, 2));
+        same!(
+            connect_with(graph, second, empty_node(graph, &[]), PROGRAMMATIC),
+            1
+        );
+    });
+}
+
+#[test]
 fn a_kernel_node_takes_cluster_and_cooperative_attributes() {
     conforms(|| {
         let (gpu, a, x, graph) = (Gpu::open(0), stream(), zeros(16), new_graph());

@@ -9,6 +9,7 @@ mod callbacks;
 #[path = "../common/mod.rs"]
 mod common;
 mod control;
+mod early_start;
 mod graphs;
 mod lifetimes;
 mod other_drivers;

@@ -93,6 +93,7 @@ fn access<'a>(
     let polls = ["volatile", "relaxed", "acquire", "cv", "cg"]
         .iter()
         .any(|modifier| form.has(modifier));
+    let is_non_coherent = form.has("nc") || form.name == "ldu";
     form.ignore(&ORDERINGS);
     form.ignore(&CACHE_HINTS);
     let count = form.choose(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
@@ -117,6 +118,7 @@ fn access<'a>(
             offset,
             element: ty.as_integer(),
             polls,
+            is_non_coherent,
         },
         base,
         ty,

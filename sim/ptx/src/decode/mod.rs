@@ -25,7 +25,7 @@ mod tensor;
 use builder::Builder;
 use form::Form;
 
-use crate::program::Program;
+use crate::program::{Function, Op, Program};
 use crate::symbols::{Reach, Symbols};
 use crate::syntax::{self, Position};
 use crate::{Param, ParseError};
@@ -49,8 +49,11 @@ pub(crate) fn program(
         let function = syntax::parse_function(text, start(index))?;
         Builder::new(symbols, reach).function(index, &function, arguments)
     });
+    let functions: Vec<Function> = functions.collect::<std::result::Result<_, _>>()?;
+    let mut steps = functions.iter().flat_map(|function| &function.code);
     Ok(Program {
-        functions: functions.collect::<std::result::Result<_, _>>()?,
+        has_grid_wait: steps.any(|step| matches!(step.op, Op::GridWait)),
+        functions,
         dynamic_shared: reach.dynamic_shared,
         line: start(reach.functions[0]).line,
     })
@@ -116,6 +119,7 @@ fn instruction<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
         "bar" | "barrier" if !form.has("warp") => parallel::barrier,
         "bar" | "shfl" | "vote" | "match" | "redux" | "elect" => parallel::meet,
         "activemask" => parallel::active_mask,
+        "griddepcontrol" => parallel::grid_dependency,
         "membar" | "fence" | "nanosleep" => parallel::pause,
         _ => return Err("unknown opcode".into()),
     };

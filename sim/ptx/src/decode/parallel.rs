@@ -120,3 +120,15 @@ pub(super) fn pause<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
     b.emit(Op::Poll, &[], &[]);
     Ok(())
 }
+
+/// A dependent kernel may start even before `launch_dependents`, as far as its accesses can tell, so that does nothing.
+pub(super) fn grid_dependency<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
+    let [] = form.operands()?;
+    if form.take("wait") {
+        b.emit(Op::GridWait, &[], &[]);
+    } else {
+        form.expect("launch_dependents")?;
+        b.emit(Op::Nothing, &[], &[]);
+    }
+    Ok(())
+}

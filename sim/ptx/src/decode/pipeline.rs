@@ -77,6 +77,7 @@ fn side<'a>(
             offset,
             element,
             polls: false,
+            is_non_coherent: false,
         },
         base,
     ))

@@ -48,6 +48,8 @@ struct Arrivals {
     waiting: u32,
     yes: u32,
     no: u32,
+    /// Whether one of them was past `griddepcontrol.wait`.
+    past_grid_wait: bool,
 }
 
 impl Block {
@@ -99,6 +101,7 @@ impl Block {
         }
         let arrivals = &mut self.barriers[number];
         arrivals.warps += 1;
+        arrivals.past_grid_wait |= warp.past_grid_wait != 0;
         for position in 0..warp.paths.len() {
             let (frame, lanes) = (warp.paths[position].frame, warp.paths[position].lanes);
             let (step, registers) = (frame.step(program), warp.registers(program, frame));
@@ -146,6 +149,9 @@ impl Block {
 
 fn release(warp: &mut Warp, program: &Program, arrivals: Arrivals) {
     warp.arrived = false;
+    if arrivals.past_grid_wait {
+        warp.past_grid_wait = Mask::MAX;
+    }
     for position in 0..warp.paths.len() {
         let path = &mut warp.paths[position];
         let (frame, lanes) = (path.frame, path.lanes);

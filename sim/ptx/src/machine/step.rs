@@ -47,7 +47,7 @@ impl<M: Memory> Machine<'_, M> {
             let frame = path.frame;
             let step = &code[frame.pc];
             self.instructions += threads * u64::from(step.counts);
-            let mut registers = warp.registers(program, frame);
+            let mut registers = frame.registers(program, &mut warp.rows);
             let active = match step.guard {
                 None => path.lanes,
                 Some((predicate, wanted)) => {
@@ -55,6 +55,11 @@ impl<M: Memory> Machine<'_, M> {
                     select(path.lanes, |lane| (row[lane] & 1 != 0) == wanted)
                 }
             };
+            if program.has_grid_wait {
+                let may_move = matches!(&step.op, Op::Load(access) if access.is_non_coherent);
+                self.memory
+                    .set_before_grid_wait(may_move || active & !warp.past_grid_wait != 0);
+            }
             match &step.op {
                 _ if active == 0 => {}
                 Op::Compute(compute) => {
@@ -71,6 +76,7 @@ impl<M: Memory> Machine<'_, M> {
                 &Op::LandCopies(spared) => self.land_copies(spared, active, warp, block)?,
                 &Op::Tensor(op) => self.tensor(op, step, frame, active, warp, block)?,
                 Op::ClusterArrive => warp.at_cluster |= active,
+                Op::GridWait => warp.past_grid_wait |= active,
                 Op::Poll => self.poll(warp),
                 Op::Nothing => {}
                 &Op::Branch(target) => {

@@ -98,6 +98,8 @@ pub(super) struct Warp {
     pub at_cluster: Mask,
     /// The lanes for which it has opened, and that have yet to wait for it.
     pub past_cluster: Mask,
+    /// The lanes that have run `griddepcontrol.wait`, or have since met one that has at a barrier.
+    pub past_grid_wait: Mask,
     pub pipeline: Pipeline,
     spent: u32,
 }
@@ -107,6 +109,7 @@ impl Warp {
         let kernel = &program.functions[0];
         (self.index, self.alive, self.arrived, self.spent) = (index, alive, false, 0);
         (self.at_cluster, self.past_cluster) = (0, 0);
+        self.past_grid_wait = 0;
         self.pipeline.clear();
         self.rows.clear();
         self.rows.resize(kernel.registers, [0; 32]);
