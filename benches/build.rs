@@ -6,6 +6,7 @@ mod build_ptx;
 fn main() {
     kernelbind_build::Build::new()
         .file("src/kernels.cu")
+        .file("src/model/seeded.cu")
         .compile();
     build_ptx::export("BENCH_PTX", "src/kernels.cu");
 }

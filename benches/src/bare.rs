@@ -71,7 +71,7 @@ pub fn with_pinned<T>(bytes: usize, body: impl FnOnce() -> T) -> T {
 }
 
 #[derive(Clone, Copy)]
-pub struct Stream(CUstream);
+pub struct Stream(pub CUstream);
 
 // SAFETY: any thread may use a stream.
 unsafe impl Send for Stream {}

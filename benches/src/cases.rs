@@ -11,7 +11,7 @@ use crate::replay::{
     CACHED, HEAVY, LARGE, MEDIUM, NEARLY_HEAVY, Program, SMALL, against_hand, against_order,
 };
 use crate::{
-    alloc, crowd, decode, handoff, launch, load, mixed, pipeline, replay, scaling, threads, update,
+    alloc, crowd, handoff, launch, load, mixed, model, pipeline, replay, scaling, threads, update,
 };
 
 type Prepare = fn(&Device) -> Case;
@@ -20,6 +20,7 @@ type Prepare = fn(&Device) -> Case;
 pub const ALONE: &str = "--alone";
 
 const AWAIT: &str = "await";
+const LARGEST_MODEL: &str = "model-graph-8b";
 /// It is not among `CASES`, since its two sides cannot take turns.
 const BACKLOG: &str = "views-backlog";
 
@@ -53,7 +54,16 @@ const CASES: &[(&str, Prepare)] = &[
     ("threads-8", threads::case),
     ("alloc", alloc::case),
     ("pipeline", pipeline::case),
-    ("decode", decode::case),
+    ("model-graph-135m", |device| {
+        model::graph_case(device, model::M135)
+    }),
+    ("model-graph-600m", |device| {
+        model::graph_case(device, model::M600)
+    }),
+    ("model-graph-1b", |device| {
+        model::graph_case(device, model::B1)
+    }),
+    (LARGEST_MODEL, |device| model::graph_case(device, model::B8)),
     ("crowd-500", |device| crowd::case(device, 500)),
     ("crowd-5000", |device| crowd::case(device, 5000)),
     ("graph-chain", |device| against_hand(device, 1, 256)),
@@ -129,6 +139,9 @@ pub fn run(device: &Device, wanted: &[&str]) -> Result<(), String> {
         let (ours, baseline) = measure::report(name, || prepare(device));
         if name == AWAIT {
             println!("# `.await` wakes {:.1} microseconds late", ours - baseline);
+        }
+        if name == LARGEST_MODEL {
+            model::report_bandwidth(device, model::B8, baseline);
         }
     }
     if is_wanted(BACKLOG) {

@@ -1,52 +1,93 @@
 // One token's pass through a Llama-style transformer.
 //
-// `embed` stores the token's position in device memory, where the other kernels read it. A graph of many layers then
-// moves to the next token by changing that one node.
+// Weights and caches are bf16, and all arithmetic is in float. A token reads each weight once, so these kernels are
+// bound by memory: a thread loads 16 bytes at a time, and starts several loads before it uses the first.
+
+#include <cuda_bf16.h>
 
 #include <cmath>
 
 #include "common.cuh"
 
-constexpr unsigned ARGMAX_BLOCK = 256;
+// The elements that a thread loads at a time.
+constexpr unsigned CHUNK = 8;
+constexpr unsigned LARGEST_BLOCK = 1024;
+constexpr unsigned MOST_WARPS = LARGEST_BLOCK / WARP;
+constexpr unsigned MATVEC_ROWS = 2;
+constexpr unsigned ATTEND_BLOCK = 512;
+// The rows of each cache that a thread of `attend` loads before it uses them.
+constexpr unsigned ATTEND_DEPTH = 4;
 
 namespace {
 
-// Every lane gets the result.
+struct Chunk {
+    float at[CHUNK];
+};
+
+__device__ Chunk widen(uint4 bits) {
+    // A bf16 is the upper half of a float.
+    const auto low = [](unsigned pair) { return __uint_as_float(pair << 16U); };
+    const auto high = [](unsigned pair) { return __uint_as_float(pair & 0xffff0000U); };
+    return {low(bits.x), high(bits.x), low(bits.y), high(bits.y), low(bits.z), high(bits.z), low(bits.w), high(bits.w)};
+}
+
+__device__ const uint4* chunks(const __nv_bfloat16* elements) { return reinterpret_cast<const uint4*>(elements); }
+
+__device__ Chunk load_chunk(const float* elements, unsigned index) {
+    const float4 u = reinterpret_cast<const float4*>(elements)[size_t{index} * 2];
+    const float4 v = reinterpret_cast<const float4*>(elements)[(size_t{index} * 2) + 1];
+    return {u.x, u.y, u.z, u.w, v.x, v.y, v.z, v.w};
+}
+
+__device__ float dot(const Chunk& a, const Chunk& b) {
+    float sum = 0.0F;
+    for (unsigned i = 0; i < CHUNK; ++i) sum = fmaf(a.at[i], b.at[i], sum);
+    return sum;
+}
+
+struct Sum {
+    __device__ float operator()(float a, float b) const { return a + b; }
+};
+
+struct Max {
+    template <typename T>
+    __device__ T operator()(T a, T b) const {
+        return a > b ? a : b;
+    }
+};
+
+// Combines the lanes whose numbers differ only in the bits from `first` up to but not including `end`, which are
+// powers of two. Each of them gets the result.
 template <typename T, typename Combine>
-__device__ T warp_reduce(T value, Combine combine) {
-    for (int distance = WARP / 2; distance > 0; distance /= 2) {
-        value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+__device__ T warp_reduce(T value, Combine combine, unsigned first = 1, unsigned end = WARP) {
+#pragma unroll
+    for (unsigned distance = 1; distance < WARP; distance *= 2) {
+        if (distance >= first && distance < end) {
+            value = combine(value, __shfl_xor_sync(ALL_LANES, value, static_cast<int>(distance)));
+        }
     }
     return value;
 }
 
-__device__ float warp_sum(float value) {
-    return warp_reduce(value, [](float a, float b) { return a + b; });
+// Every thread gets the result. A kernel may use each `Combine` once, since the shared array is not guarded afterwards.
+template <typename T, typename Combine>
+__device__ T block_reduce(T value, Combine combine, T identity) {
+    __shared__ T of_warp[MOST_WARPS];
+    const unsigned lane = threadIdx.x % WARP;
+    value = warp_reduce(value, combine);
+    if (lane == 0) of_warp[threadIdx.x / WARP] = value;
+    __syncthreads();
+    return warp_reduce(lane < blockDim.x / WARP ? of_warp[lane] : identity, combine);
 }
 
-template <typename T>
-__device__ T warp_max(T value) {
-    return warp_reduce(value, [](T a, T b) { return a > b ? a : b; });
-}
-
-// Of `n` floats, taken four at a time: the sum of the products in every `stride`th four from `first` on.
-__device__ float dot(const float* a, const float* b, unsigned n, unsigned first, unsigned stride) {
-    float sum = 0.0F;
-    for (unsigned i = first; i < n / 4; i += stride) {
-        const float4 u = reinterpret_cast<const float4*>(a)[i];
-        const float4 v = reinterpret_cast<const float4*>(b)[i];
-        sum += (u.x * v.x) + (u.y * v.y) + (u.z * v.z) + (u.w * v.w);
-    }
-    return sum;
-}
-
-// Pair `pair` of `x`, turned by the angle for its place in its head at `position`.
-__device__ float2 turned(const float* x, size_t pair, const float* turns, unsigned head_size, unsigned position) {
-    const float2 value = reinterpret_cast<const float2*>(x)[pair];
-    if (turns == nullptr) return value;
-    const auto* row = reinterpret_cast<const float2*>(turns + (size_t{position} * head_size));
-    const float2 turn = row[static_cast<unsigned>(pair) % (head_size / 2)];
-    return {(value.x * turn.x) - (value.y * turn.y), (value.x * turn.y) + (value.y * turn.x)};
+// Element `i` of `x` after the rotary embedding, which turns each element of a head's first half together with its
+// counterpart in the second half.
+__device__ float rotated(const float* x, size_t i, const float* rotation, unsigned head_size) {
+    const unsigned half = head_size / 2;
+    const unsigned place = static_cast<unsigned>(i) % head_size;
+    const unsigned pair = place < half ? place : place - half;
+    const float other = place < half ? -x[i + half] : x[i - half];
+    return fmaf(x[i], rotation[pair], other * rotation[half + pair]);
 }
 
 // Orders as the values do, then by falling index. A NaN is below every number.
@@ -59,108 +100,158 @@ __device__ unsigned long long rank(float value, unsigned index) {
 
 }  // namespace
 
-extern "C" __global__ void embed(unsigned width, unsigned vocabulary, unsigned at, const unsigned* __restrict__ tokens,
-                                 const float* __restrict__ table, float* __restrict__ x,
-                                 unsigned* __restrict__ position) {
+extern "C" __global__ void embed(unsigned width, unsigned vocabulary, unsigned position,
+                                 const unsigned* __restrict__ tokens, const __nv_bfloat16* __restrict__ table,
+                                 float* __restrict__ x) {
     const size_t i = thread_index();
     if (i >= width) return;
-    const size_t token = tokens[at];
-    x[i] = token < vocabulary ? table[(token * width) + i] : NAN;
-    if (i == 0) *position = at;
+    const size_t token = tokens[position];
+    x[i] = token < vocabulary ? __bfloat162float(table[(token * width) + i]) : NAN;
 }
 
-// A warp for each row.
-extern "C" __global__ void rms_norm(unsigned width, float epsilon, const float* __restrict__ x,
-                                    const float* __restrict__ gain, float* __restrict__ out) {
-    x += size_t{blockIdx.x} * width;
-    out += size_t{blockIdx.x} * width;
+extern "C" __global__ void rotation_at(unsigned pairs, unsigned position, const float* __restrict__ frequencies,
+                                       float* __restrict__ rotation) {
+    const size_t i = thread_index();
+    if (i >= pairs) return;
+    // Whole turns are removed in double precision, so that a late position is as exact as an early one.
+    const double turns = static_cast<double>(frequencies[i]) * position * (0.5 * M_1_PI);
+    sincospif(static_cast<float>(2.0 * (turns - rint(turns))), &rotation[pairs + i], &rotation[i]);
+}
+
+// One block.
+extern "C" __global__ void __launch_bounds__(LARGEST_BLOCK)
+    rms_norm(unsigned width, float epsilon, const float* __restrict__ x, const __nv_bfloat16* __restrict__ gain,
+             float* __restrict__ out) {
+    const unsigned count = width / CHUNK;
     // Loaded first, so that it arrives while the squares are summed.
-    const float4 first = threadIdx.x < width / 4 ? reinterpret_cast<const float4*>(gain)[threadIdx.x] : float4{};
-    const float squares = warp_sum(dot(x, x, width, threadIdx.x, WARP));
-    const float scale = rsqrtf((squares / static_cast<float>(width)) + epsilon);
-    for (unsigned i = threadIdx.x; i < width / 4; i += WARP) {
-        const float4 u = reinterpret_cast<const float4*>(x)[i];
-        const float4 v = i < WARP ? first : reinterpret_cast<const float4*>(gain)[i];
-        reinterpret_cast<float4*>(out)[i] = {u.x * scale * v.x, u.y * scale * v.y, u.z * scale * v.z,
-                                             u.w * scale * v.w};
+    const uint4 first_gain = threadIdx.x < count ? chunks(gain)[threadIdx.x] : uint4{};
+    float squares = 0.0F;
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        const Chunk u = load_chunk(x, i);
+        squares += dot(u, u);
+    }
+    const float scale = rsqrtf((block_reduce(squares, Sum{}, 0.0F) / static_cast<float>(width)) + epsilon);
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        const Chunk u = load_chunk(x, i);
+        const Chunk v = widen(i == threadIdx.x ? first_gain : chunks(gain)[i]);
+        const auto scaled = [&](unsigned k) { return u.at[k] * scale * v.at[k]; };
+        auto* to = reinterpret_cast<float4*>(out) + (size_t{i} * 2);
+        to[0] = {scaled(0), scaled(1), scaled(2), scaled(3)};
+        to[1] = {scaled(4), scaled(5), scaled(6), scaled(7)};
     }
 }
 
-// A warp for each row.
-extern "C" __global__ void matvec(unsigned rows, unsigned columns, bool accumulate, const float* __restrict__ matrix,
-                                  const float* __restrict__ x, float* __restrict__ out) {
-    const size_t row = thread_index() / WARP;
-    if (row >= rows) return;
-    const unsigned lane = threadIdx.x % WARP;
-    const float before = accumulate && lane == 0 ? out[row] : 0.0F;
-    const float sum = warp_sum(dot(matrix + (row * columns), x, columns, lane, WARP));
-    if (lane == 0) out[row] = before + sum;
+// A block for each `MATVEC_ROWS` rows, which share their loads of `x`.
+extern "C" __global__ void matvec(unsigned rows, unsigned columns, bool accumulate,
+                                  const __nv_bfloat16* __restrict__ matrix, const float* __restrict__ x,
+                                  float* __restrict__ out) {
+    __shared__ float of_warp[MOST_WARPS][MATVEC_ROWS];
+
+    const unsigned count = columns / CHUNK;
+    const unsigned first = blockIdx.x * MATVEC_ROWS;
+    const bool stores = threadIdx.x < min(MATVEC_ROWS, rows - first);
+    float result = accumulate && stores ? out[first + threadIdx.x] : 0.0F;
+
+    float sums[MATVEC_ROWS] = {};
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        uint4 weights[MATVEC_ROWS];
+        for (unsigned r = 0; r < MATVEC_ROWS; ++r) {
+            // A streaming load leaves the L2 cache to data that is used again.
+            weights[r] = __ldcs(chunks(matrix) + (size_t{min(first + r, rows - 1)} * count) + i);
+        }
+        const Chunk u = load_chunk(x, i);
+        for (unsigned r = 0; r < MATVEC_ROWS; ++r) sums[r] += dot(widen(weights[r]), u);
+    }
+    for (unsigned r = 0; r < MATVEC_ROWS; ++r) {
+        const float sum = warp_reduce(sums[r], Sum{});
+        if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP][r] = sum;
+    }
+    __syncthreads();
+    if (!stores) return;
+    for (unsigned warp = 0; warp < blockDim.x / WARP; ++warp) result += of_warp[warp][threadIdx.x];
+    out[first + threadIdx.x] = result;
 }
 
-// A thread for each pair.
-extern "C" __global__ void rope(unsigned width, unsigned context, unsigned head_size,
-                                const unsigned* __restrict__ position, const float* __restrict__ turns,
-                                float* __restrict__ x) {
-    const size_t pair = thread_index();
-    const unsigned at = *position;
-    if (pair >= width / 2 || at >= context) return;
-    reinterpret_cast<float2*>(x)[pair] = turned(x, pair, turns, head_size, at);
+extern "C" __global__ void rope(unsigned width, unsigned head_size, const float* __restrict__ rotation,
+                                const float* __restrict__ x, float* __restrict__ out) {
+    const size_t i = thread_index();
+    if (i < width) out[i] = rotated(x, i, rotation, head_size);
 }
 
-// A thread for each pair.
-extern "C" __global__ void store_in_cache(unsigned width, unsigned context, unsigned head_size,
-                                          const unsigned* __restrict__ position, const float* __restrict__ turns,
-                                          const float* __restrict__ x, float* __restrict__ cache) {
-    const size_t pair = thread_index();
-    const unsigned at = *position;
-    if (pair >= width / 2 || at >= context) return;
-    reinterpret_cast<float2*>(cache + (size_t{at} * width))[pair] = turned(x, pair, turns, head_size, at);
+extern "C" __global__ void store_in_cache(unsigned width, unsigned head_size, unsigned position,
+                                          const float* __restrict__ rotation, const float* __restrict__ x,
+                                          __nv_bfloat16* __restrict__ cache) {
+    const size_t i = thread_index();
+    if (i >= width) return;
+    const float value = rotation != nullptr ? rotated(x, i, rotation, head_size) : x[i];
+    cache[(size_t{position} * width) + i] = __float2bfloat16(value);
 }
 
-// A warp for each head and each 32 of its outputs. It takes 32 positions at a time, a lane scoring each, and keeps a
-// running softmax, so it needs no shared memory however long the context is.
-extern "C" __global__ void __launch_bounds__(WARP)
-    attend(unsigned context, unsigned head_size, unsigned cache_heads, const unsigned* __restrict__ position,
-           const float* __restrict__ query, const float* __restrict__ keys, const float* __restrict__ values,
-           float* __restrict__ out) {
+// A block for each head. A team of neighbouring lanes takes one position at a time, each lane a chunk of the head, and
+// keeps a running softmax. The teams' results are merged at the end, so shared memory does not grow with the context.
+extern "C" __global__ void __launch_bounds__(ATTEND_BLOCK)
+    attend(unsigned head_size, unsigned cache_heads, unsigned position, const float* __restrict__ query,
+           const __nv_bfloat16* __restrict__ keys, const __nv_bfloat16* __restrict__ values, float* __restrict__ out) {
+    __shared__ float of_warp[ATTEND_BLOCK / WARP][WARP * CHUNK];
+
+    const unsigned count = head_size / CHUNK;
+    // The next power of two.
+    const unsigned team_size = 1U << (32U - __clz(static_cast<int>(count - 1)));
+    const unsigned teams = blockDim.x / team_size;
+    const unsigned team = threadIdx.x / team_size;
+    const unsigned member = threadIdx.x % team_size;
+    const unsigned cache_head = blockIdx.x / (gridDim.x / cache_heads);
     const size_t head = size_t{blockIdx.x} * head_size;
-    const size_t cache_head = size_t{blockIdx.x / (gridDim.x / cache_heads)} * head_size;
-    const size_t stride = size_t{cache_heads} * head_size;
-    const unsigned lane = threadIdx.x;
-    const unsigned element = (blockIdx.y * WARP) + lane;
-    const size_t length = size_t{min(*position, context - 1)} + 1;
+    const Chunk q = member < count ? load_chunk(query + head, member) : Chunk{};
     const float scale = rsqrtf(static_cast<float>(head_size));
 
-    float highest = -INFINITY;
+    // Finite, so that a team with no position gets weights of zero and no NaN.
+    constexpr float LOWEST = -1e30F;
+    float highest = LOWEST;
     float total = 0.0F;
-    float sum = 0.0F;
-    size_t start = 0;
-    do {
-        // The whole tile is loaded, and cut to the length afterwards, so that no load waits for the position.
-        const size_t tile = (start * stride) + cache_head;
-        const auto room = static_cast<unsigned>(context - start < WARP ? context - start : WARP);
-        float column[WARP];
-#pragma unroll
-        for (unsigned t = 0; t < WARP; ++t) {
-            column[t] = t < room && element < head_size ? values[tile + (t * stride) + element] : 0.0F;
+    Chunk sum{};
+    for (size_t start = 0; start <= position; start += size_t{teams} * ATTEND_DEPTH) {
+        const auto row = [&](unsigned k) { return start + (size_t{k} * teams) + team; };
+        uint4 key[ATTEND_DEPTH];
+        uint4 value[ATTEND_DEPTH];
+        for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
+            const size_t at = (((row(k) * cache_heads) + cache_head) * count) + member;
+            const bool exists = row(k) <= position && member < count;
+            key[k] = exists ? chunks(keys)[at] : uint4{};
+            value[k] = exists ? chunks(values)[at] : uint4{};
         }
-        const float product = lane < room ? dot(query + head, keys + tile + (lane * stride), head_size, 0, 1) : 0.0F;
-        const auto count = static_cast<unsigned>(length - start < WARP ? length - start : WARP);
-        const float score = lane < count ? product * scale : -INFINITY;
-
-        const float raised = fmaxf(highest, warp_max(score));
-        const float weight = expf(score - raised);
-        const float decay = expf(highest - raised);
+        float scores[ATTEND_DEPTH];
+        float raised = highest;
+        for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
+            const float product = warp_reduce(dot(q, widen(key[k])), Sum{}, 1, team_size);
+            scores[k] = row(k) <= position ? product * scale : -INFINITY;
+            raised = fmaxf(raised, scores[k]);
+        }
+        const float decay = __expf(highest - raised);
         highest = raised;
-        total = (total * decay) + warp_sum(weight);
-        sum *= decay;
-#pragma unroll
-        for (unsigned t = 0; t < WARP; ++t) {
-            sum += __shfl_sync(ALL_LANES, weight, static_cast<int>(t)) * (t < count ? column[t] : 0.0F);
+        total *= decay;
+        for (float& element : sum.at) element *= decay;
+        for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
+            const float weight = __expf(scores[k] - raised);
+            const Chunk v = widen(value[k]);
+            total += weight;
+            for (unsigned i = 0; i < CHUNK; ++i) sum.at[i] = fmaf(weight, v.at[i], sum.at[i]);
         }
-        start += WARP;
-    } while (start < length);
-    if (element < head_size) out[head + element] = sum / total;
+    }
+
+    const float decay = __expf(highest - block_reduce(highest, Max{}, LOWEST));
+    for (unsigned i = 0; i < CHUNK; ++i) {
+        const float merged = warp_reduce(sum.at[i] * decay, Sum{}, team_size, WARP);
+        if (threadIdx.x % WARP < count) of_warp[threadIdx.x / WARP][(member * CHUNK) + i] = merged;
+    }
+    // Its barrier also publishes `of_warp`.
+    total = block_reduce(member == 0 ? total * decay : 0.0F, Sum{}, 0.0F);
+    for (unsigned i = threadIdx.x; i < head_size; i += blockDim.x) {
+        float element = 0.0F;
+        for (unsigned warp = 0; warp < blockDim.x / WARP; ++warp) element += of_warp[warp][i];
+        out[head + i] = element / total;
+    }
 }
 
 extern "C" __global__ void swiglu(size_t n, const float* __restrict__ up, float* __restrict__ gate) {
@@ -169,18 +260,18 @@ extern "C" __global__ void swiglu(size_t n, const float* __restrict__ up, float*
 }
 
 // One block.
-extern "C" __global__ void __launch_bounds__(ARGMAX_BLOCK)
+extern "C" __global__ void __launch_bounds__(LARGEST_BLOCK)
     argmax(unsigned n, unsigned at, const float* __restrict__ x, unsigned* __restrict__ out) {
-    __shared__ unsigned long long warp_best[ARGMAX_BLOCK / WARP];
-
     unsigned long long best = 0;
-    for (size_t i = threadIdx.x; i < n; i += ARGMAX_BLOCK) best = max(best, rank(x[i], static_cast<unsigned>(i)));
-    best = warp_max(best);
-    if (threadIdx.x % WARP == 0) warp_best[threadIdx.x / WARP] = best;
-    __syncthreads();
-
-    if (threadIdx.x == 0) {
-        for (const unsigned long long other : warp_best) best = max(best, other);
-        out[at] = ~static_cast<unsigned>(best);
+#pragma unroll 4
+    for (unsigned i = threadIdx.x; i < n / CHUNK; i += blockDim.x) {
+        const Chunk u = load_chunk(x, i);
+        for (unsigned k = 0; k < CHUNK; ++k) best = max(best, rank(u.at[k], (i * CHUNK) + k));
     }
+    if (threadIdx.x < n % CHUNK) {
+        const unsigned i = n - 1 - threadIdx.x;
+        best = max(best, rank(x[i], i));
+    }
+    best = block_reduce(best, Max{}, 0ULL);
+    if (threadIdx.x == 0) out[at] = ~static_cast<unsigned>(best);
 }

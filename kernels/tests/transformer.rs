@@ -1,14 +1,25 @@
 //! The transformer's kernels against the CPU, at sizes on both sides of a warp and of a block.
 
-use kernelbind::Result;
+use kernelbind::{Buffer, Result, Stream, bf16};
 use kernelbind_kernels::transformer::*;
 use kernelbind_tests::{message, stream};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+/// Values that a `bf16` holds exactly.
 fn floats(seed: u64, len: usize) -> Vec<f32> {
     let random = &mut SmallRng::seed_from_u64(seed);
-    (0..len).map(|_| random.random_range(-2.0..2.0)).collect()
+    (0..len)
+        .map(|_| bf16::from_f32(random.random_range(-2.0..2.0)).to_f32())
+        .collect()
+}
+
+fn narrowed(values: &[f32]) -> Vec<bf16> {
+    values.iter().copied().map(bf16::from_f32).collect()
+}
+
+fn upload_bf16(stream: &Stream, values: &[f32]) -> Result<Buffer<bf16>> {
+    stream.upload(&narrowed(values))
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f64 {
@@ -32,40 +43,60 @@ fn assert_close(found: &[f32], expected: impl IntoIterator<Item = f64>) {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn embed_copies_a_row_and_publishes_the_position() -> Result<()> {
+fn embed_copies_the_row_of_the_positions_token() -> Result<()> {
     let (stream, width) = (stream(), 130);
     let host = floats(1, 5 * width);
-    let (table, tokens) = (stream.upload(&host)?, stream.upload(&[0, 4, 5])?);
-    let (mut x, mut position) = (stream.zeros(width)?, stream.zeros(1)?);
-    let mut run = |at| -> Result<_> {
-        embed::launch(&stream, (at, &tokens, &table, &mut x, &mut position))?;
-        assert_eq!(stream.download(&position)?, [at]);
+    let table = upload_bf16(&stream, &host)?;
+    let tokens = stream.upload(&[0, 4, 5])?;
+    let mut x = stream.zeros(width)?;
+    let mut run = |position| -> Result<_> {
+        embed::launch(&stream, (position, &tokens, &table, &mut x))?;
         stream.download(&x)
     };
     assert_eq!(run(1)?, host[4 * width..]);
     assert_eq!(run(0)?, host[..width]);
     assert!(run(2)?.iter().all(|x| x.is_nan()));
-    assert!(message(run(3)).contains("at < tokens.len()"));
+    assert!(message(run(3)).contains("position < tokens.len()"));
     Ok(())
 }
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn rms_norm_scales_each_row() -> Result<()> {
+fn a_rotation_is_exact_at_early_and_late_positions() -> Result<()> {
     let stream = stream();
-    for width in [4, 128, 132, 1000] {
-        let (x, gain) = (floats(1, 3 * width), floats(2, width));
-        let mut out = stream.zeros(x.len())?;
+    let host: Vec<f32> = (0..70).map(|i| 0.9f32.powi(i)).collect();
+    let frequencies = stream.upload(&host)?;
+    let mut rotation = stream.zeros(2 * host.len())?;
+    for position in [0, 1, 256, 1_000_000] {
+        rotation_at::launch(&stream, (position, &frequencies, &mut rotation))?;
+        let angles = host.iter().map(|&x| f64::from(x) * f64::from(position));
+        let expected = angles.clone().map(f64::cos).chain(angles.map(f64::sin));
+        assert_close(&stream.download(&rotation)?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn rms_norm_scales_a_vector() -> Result<()> {
+    let stream = stream();
+    for width in [8, 256, 264, 8192, 8200] {
+        let (x, gain) = (floats(1, width), floats(2, width));
+        let mut out = stream.zeros(width)?;
         rms_norm::launch(
             &stream,
-            (0.1, &stream.upload(&x)?, &stream.upload(&gain)?, &mut out),
+            (
+                0.1,
+                &stream.upload(&x)?,
+                &upload_bf16(&stream, &gain)?,
+                &mut out,
+            ),
         )?;
-        let expected = x.chunks(width).flat_map(|row| {
-            let rms = (dot(row, row) / width as f64 + 0.1).sqrt();
-            row.iter()
-                .zip(&gain)
-                .map(move |(x, gain)| f64::from(x * gain) / rms)
-        });
+        let rms = (dot(&x, &x) / width as f64 + 0.1).sqrt();
+        let expected = x
+            .iter()
+            .zip(&gain)
+            .map(|(x, gain)| f64::from(x * gain) / rms);
         assert_close(&stream.download(&out)?, expected);
     }
     Ok(())
@@ -75,13 +106,11 @@ fn rms_norm_scales_each_row() -> Result<()> {
 #[ignore = "needs a CUDA driver"]
 fn matvec_sets_or_accumulates() -> Result<()> {
     let stream = stream();
-    for (rows, columns) in [(1, 4), (4, 128), (5, 132), (67, 300)] {
-        let (matrix, x, before) = (
-            floats(1, rows * columns),
-            floats(2, columns),
-            floats(3, rows),
-        );
-        let (on_device, vector) = (stream.upload(&matrix)?, stream.upload(&x)?);
+    for (rows, columns) in [(1, 8), (4, 256), (5, 264), (67, 576), (3, 2056)] {
+        let matrix = floats(1, rows * columns);
+        let x = floats(2, columns);
+        let before = floats(3, rows);
+        let (on_device, vector) = (upload_bf16(&stream, &matrix)?, stream.upload(&x)?);
         for accumulate in [false, true] {
             let mut out = stream.upload(&before)?;
             matvec::launch(&stream, (accumulate, &on_device, &vector, &mut out))?;
@@ -97,38 +126,32 @@ fn matvec_sets_or_accumulates() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn rope_and_the_cache_use_the_positions_row_and_none_past_the_last() -> Result<()> {
-    let (stream, head_size, width, context) = (stream(), 6, 138, 3);
-    let (host, table) = (floats(1, width), floats(2, context * head_size));
-    let (x, turns) = (stream.upload(&host)?, stream.upload(&table)?);
-    let plain: Vec<f64> = host.iter().map(|&x| x.into()).collect();
-    for at in 0..=context {
-        let position = stream.upload(&[at as u32])?;
-        let turned: Vec<f64> = table
-            .chunks(head_size)
-            .nth(at)
-            .map_or(plain.clone(), |row| {
-                let pairs = host.chunks(2).zip(row.chunks(2).cycle());
-                pairs
-                    .flat_map(|(x, turn)| {
-                        [dot(x, &[turn[0], -turn[1]]), dot(x, &[turn[1], turn[0]])]
-                    })
-                    .collect()
-            });
-        let mut query = stream.upload(&host)?;
-        rope::launch(&stream, (head_size as u32, &position, &turns, &mut query))?;
-        assert_close(&stream.download(&query)?, turned.clone());
+fn rope_turns_the_halves_of_each_head_and_the_cache_gets_one_row() -> Result<()> {
+    let (stream, head_size, width) = (stream(), 6, 138);
+    let (host, turn) = (floats(1, width), floats(2, head_size));
+    let (x, rotation) = (stream.upload(&host)?, stream.upload(&turn)?);
+    let mut turned = Vec::new();
+    for head in host.chunks(head_size) {
+        turned.extend((0..3).map(|i| head[i] * turn[i] - head[3 + i] * turn[3 + i]));
+        turned.extend((0..3).map(|i| head[3 + i] * turn[i] + head[i] * turn[3 + i]));
+    }
+    let mut out = stream.zeros(width)?;
+    rope::launch(&stream, (&rotation, &x, &mut out))?;
+    assert_eq!(stream.download(&out)?, turned);
 
-        for (turns, row) in [(Some(&*turns), &turned), (None, &plain)] {
-            let mut cache = stream.zeros(context * width)?;
+    for (rotation, row) in [(Some(&*rotation), &turned), (None, &host)] {
+        let mut cache = stream.zeros(3 * width)?;
+        let mut store = |position| {
             store_in_cache::launch(
                 &stream,
-                (head_size as u32, &position, turns, &x, &mut cache),
-            )?;
-            let expected =
-                (0..cache.len()).map(|i| if i / width == at { row[i % width] } else { 0.0 });
-            assert_close(&stream.download(&cache)?, expected);
-        }
+                (head_size as u32, position, rotation, &x, &mut cache),
+            )
+        };
+        store(1)?;
+        assert!(message(store(3)).contains("position < cache.len() / width"));
+        let zeros = vec![0.0; width];
+        let expected = narrowed(&[&zeros[..], row, &zeros].concat());
+        assert_eq!(stream.download(&cache)?, expected);
     }
     Ok(())
 }
@@ -136,47 +159,44 @@ fn rope_and_the_cache_use_the_positions_row_and_none_past_the_last() -> Result<(
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn attention_weighs_the_rows_up_to_the_position() -> Result<()> {
-    let (stream, context) = (stream(), 70);
-    for (heads, cache_heads, size) in [(1, 1, 4), (6, 2, 16), (2, 2, 40)] {
+    let (stream, context) = (stream(), 140);
+    for (heads, cache_heads, size) in [(1, 1, 8), (6, 2, 16), (2, 2, 80), (1, 1, 256)] {
         let query = floats(1, heads * size);
         let [keys, values] = [2, 3].map(|seed| floats(seed, context * cache_heads * size));
-        let (q, k, v) = (
-            stream.upload(&query)?,
-            stream.upload(&keys)?,
-            stream.upload(&values)?,
-        );
-        for at in [0, 31, 32, 69, u32::MAX] {
-            let (position, mut out) = (stream.upload(&[at])?, stream.zeros(query.len())?);
+        let q = stream.upload(&query)?;
+        let k = upload_bf16(&stream, &keys)?;
+        let v = upload_bf16(&stream, &values)?;
+        let run = |position: usize| -> Result<_> {
+            let mut out = stream.zeros(query.len())?;
+            let (size, cache_heads) = (size as u32, cache_heads as u32);
             attend::launch(
                 &stream,
-                (
-                    size as u32,
-                    cache_heads as u32,
-                    &position,
-                    &q,
-                    &k,
-                    &v,
-                    &mut out,
-                ),
+                (size, cache_heads, position as u32, &q, &k, &v, &mut out),
             )?;
+            stream.download(&out)
+        };
+        for position in [0, 63, 64, 139] {
             let mut expected = Vec::new();
             for (head, query) in query.chunks(size).enumerate() {
                 let [keys, values] = [&keys, &values].map(|cache| {
                     let rows = cache.chunks(size).skip(head / (heads / cache_heads));
-                    rows.step_by(cache_heads).take(at as usize + 1)
+                    rows.step_by(cache_heads).take(position + 1)
                 });
-                let weights = keys.map(|key| (dot(query, key) / (size as f64).sqrt()).exp());
-                let total: f64 = weights.clone().sum();
+                let weights: Vec<f64> = keys
+                    .map(|key| (dot(query, key) / (size as f64).sqrt()).exp())
+                    .collect();
+                let total: f64 = weights.iter().sum();
                 expected.extend((0..size).map(|i| {
-                    let terms = weights.clone().zip(values.clone());
+                    let terms = weights.iter().zip(values.clone());
                     terms
                         .map(|(weight, value)| weight * f64::from(value[i]))
                         .sum::<f64>()
                         / total
                 }));
             }
-            assert_close(&stream.download(&out)?, expected);
+            assert_close(&run(position)?, expected);
         }
+        assert!(message(run(context)).contains("position < keys.len()"));
     }
     Ok(())
 }
@@ -206,7 +226,7 @@ fn argmax_picks_the_first_of_the_largest_numbers() -> Result<()> {
         argmax::launch(&stream, (1, &stream.upload(x)?, &mut out))?;
         stream.download(&out)
     };
-    for n in [1, 33, 256, 257, 5000] {
+    for n in [1, 33, 256, 263, 9001] {
         // All are negative, and in the longer lists the largest comes many times.
         let x: Vec<f32> = floats(n as u64, n)
             .iter()

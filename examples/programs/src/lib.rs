@@ -1,7 +1,7 @@
-//! Greedy decoding with a small Llama-style transformer, for the demo and the benchmarks.
+//! Greedy decoding with a Llama-style transformer, for the demo, `examples/llama` and the benchmarks.
 //!
-//! [`Eager`] launches every kernel for each token. [`Captured`] makes a graph of the same code, and
-//! for each token updates two nodes and launches that. [`reference()`] computes the tokens on the CPU.
+//! [`State::pass`] launches every kernel for one token. [`Captured`] makes a graph of the same code.
+//! [`reference()`] computes the tokens on the CPU.
 
 mod config;
 mod decoder;
@@ -9,8 +9,8 @@ mod pass;
 mod reference;
 mod weights;
 
-pub use config::{Config, EPSILON};
-pub use decoder::{Captured, Decoder, Eager};
+pub use config::{Config, RopeScaling};
+pub use decoder::{Captured, Decoder};
 pub use pass::State;
 pub use reference::{Reference, reference};
-pub use weights::{Layer, Weights};
+pub use weights::{Layer, Tensor, Weights};

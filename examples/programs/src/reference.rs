@@ -1,10 +1,11 @@
-//! The same model on the CPU, in double precision.
+//! The same model on the CPU, in double precision but for its caches.
 
 use std::iter::zip;
 
 use anyhow::{Result, bail, ensure};
+use kernelbind::bf16;
 
-use crate::{Config, EPSILON, Layer, Weights};
+use crate::{Config, Layer, Weights};
 
 /// What decoding a prompt should give.
 #[derive(Debug)]
@@ -38,20 +39,24 @@ impl Reference {
 }
 
 /// Decodes from `prompt` until the context is full.
-pub fn reference(weights: &Weights<Vec<f32>>, prompt: &[u32]) -> Result<Reference> {
+pub fn reference(weights: &Weights<Vec<bf16>>, prompt: &[u32]) -> Result<Reference> {
     let config = weights.config;
     config.check_prompt(prompt)?;
     let (mut tokens, mut logits, mut margin) = (prompt.to_vec(), Vec::new(), f64::INFINITY);
     let mut caches = vec![Vec::new(); config.layers];
-    for (position, turns) in weights.turns.chunks(config.head_size).enumerate() {
-        let row =
-            &weights.embedding[tokens[position] as usize * config.width()..][..config.width()];
+    let frequencies = config.frequencies();
+    for position in 0..config.context {
+        let angles: Vec<f64> = frequencies
+            .iter()
+            .map(|&frequency| f64::from(frequency) * position as f64)
+            .collect();
+        let row = &weights.embedding[tokens[position] as usize * config.width..][..config.width];
         let mut x: Vec<f64> = row.iter().map(|&x| x.into()).collect();
         for (layer, cache) in zip(&weights.layers, &mut caches) {
-            x = add(&x, &attention(config, layer, turns, cache, &x));
-            x = add(&x, &mlp(layer, &x));
+            x = add(&x, &attention(config, layer, &angles, cache, &x));
+            x = add(&x, &mlp(config, layer, &x));
         }
-        logits = product(&weights.classifier, &norm(&x, &weights.norm));
+        logits = product(weights.classifier(), &norm(config, &x, &weights.norm));
         if position + 1 == tokens.len() {
             let mut ranked: Vec<usize> = (0..logits.len()).collect();
             ranked.sort_by(|&a, &b| logits[b].total_cmp(&logits[a]));
@@ -71,18 +76,18 @@ pub fn reference(weights: &Weights<Vec<f32>>, prompt: &[u32]) -> Result<Referenc
 /// `cache` has the key and the value of each position so far.
 fn attention(
     config: Config,
-    layer: &Layer<Vec<f32>>,
-    turns: &[f32],
+    layer: &Layer<Vec<bf16>>,
+    angles: &[f64],
     cache: &mut Vec<[Vec<f64>; 2]>,
     x: &[f64],
 ) -> Vec<f64> {
-    let (x, size) = (norm(x, &layer.attention_norm), config.head_size);
+    let (x, size) = (norm(config, x, &layer.attention_norm), config.head_size);
     cache.push([
-        turn(&product(&layer.key, &x), turns),
-        product(&layer.value, &x),
+        rounded(&turn(&product(&layer.key, &x), angles)),
+        rounded(&product(&layer.value, &x)),
     ]);
     let mut attended = Vec::new();
-    for (head, query) in turn(&product(&layer.query, &x), turns)
+    for (head, query) in turn(&product(&layer.query, &x), angles)
         .chunks(size)
         .enumerate()
     {
@@ -98,8 +103,8 @@ fn attention(
     product(&layer.output, &attended)
 }
 
-fn mlp(layer: &Layer<Vec<f32>>, x: &[f64]) -> Vec<f64> {
-    let x = norm(x, &layer.mlp_norm);
+fn mlp(config: Config, layer: &Layer<Vec<bf16>>, x: &[f64]) -> Vec<f64> {
+    let x = norm(config, x, &layer.mlp_norm);
     let pairs = zip(product(&layer.gate, &x), product(&layer.up, &x));
     let hidden: Vec<f64> = pairs
         .map(|(gate, up)| gate / (1.0 + (-gate).exp()) * up)
@@ -115,24 +120,29 @@ fn add(a: &[f64], b: &[f64]) -> Vec<f64> {
     zip(a, b).map(|(a, b)| a + b).collect()
 }
 
-fn product(matrix: &[f32], x: &[f64]) -> Vec<f64> {
+fn product(matrix: &[bf16], x: &[f64]) -> Vec<f64> {
     matrix.chunks(x.len()).map(|row| dot(row, x)).collect()
 }
 
-fn norm(x: &[f64], gain: &[f32]) -> Vec<f64> {
-    let rms = (dot(x, x) / x.len() as f64 + f64::from(EPSILON)).sqrt();
+fn norm(config: Config, x: &[f64], gain: &[bf16]) -> Vec<f64> {
+    let rms = (dot(x, x) / x.len() as f64 + f64::from(config.epsilon)).sqrt();
     zip(x, gain)
         .map(|(x, &gain)| x / rms * f64::from(gain))
         .collect()
 }
 
-fn turn(x: &[f64], turns: &[f32]) -> Vec<f64> {
-    zip(x.chunks(2), turns.chunks(2).cycle())
-        .flat_map(|(pair, turn)| {
-            [
-                dot(&[turn[0], -turn[1]], pair),
-                dot(&[turn[1], turn[0]], pair),
-            ]
-        })
-        .collect()
+fn turn(x: &[f64], angles: &[f64]) -> Vec<f64> {
+    let mut turned = x.to_vec();
+    for head in turned.chunks_mut(2 * angles.len()) {
+        let (first, second) = head.split_at_mut(angles.len());
+        for ((a, b), angle) in zip(zip(first, second), angles) {
+            let (sin, cos) = angle.sin_cos();
+            (*a, *b) = (*a * cos - *b * sin, *b * cos + *a * sin);
+        }
+    }
+    turned
+}
+
+fn rounded(x: &[f64]) -> Vec<f64> {
+    x.iter().map(|&x| bf16::from_f32(x as f32).into()).collect()
 }

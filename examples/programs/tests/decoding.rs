@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kernelbind::CaptureOptions;
-use kernelbind_examples::{Captured, Config, Decoder, Eager, Weights, reference};
+use kernelbind_examples::{Captured, Config, Decoder, State, Weights, reference};
 use kernelbind_tests::{stream, streams};
 
 /// The most that a logit may be off by.
@@ -13,17 +13,18 @@ const TOLERANCE: f64 = 1e-4;
 
 const SHORT: Config = Config {
     context: 6,
+    // Not the width of the query heads.
+    width: 40,
     ..Config::TINY
 };
 
 #[test]
-fn the_demos_sequences_vary_and_have_no_near_ties() -> Result<()> {
-    for config in [Config::TINY, Config::DEEP] {
-        let expected = reference(&Weights::seeded(config, 1), &[3, 14, 15])?;
-        let different = BTreeSet::from_iter(&expected.tokens).len();
-        assert!(different > config.context / 2, "{:?}", expected.tokens);
-        assert!(expected.margin > 10.0 * TOLERANCE, "{}", expected.margin);
-    }
+fn the_demos_sequence_varies_and_has_no_near_ties() -> Result<()> {
+    let config = Config::TINY;
+    let expected = reference(&Weights::seeded(config, 1), &[3, 14, 15])?;
+    let different = BTreeSet::from_iter(&expected.tokens).len();
+    assert!(different > config.context / 2, "{:?}", expected.tokens);
+    assert!(expected.margin > 10.0 * TOLERANCE, "{}", expected.margin);
     Ok(())
 }
 
@@ -44,15 +45,15 @@ fn the_check_names_the_first_wrong_token() -> Result<()> {
 fn both_decoders_give_the_cpus_tokens_and_logits_for_one_prompt_after_another() -> Result<()> {
     let [first, second] = streams();
     let host = Weights::seeded(SHORT, 2);
-    let weights = Arc::new(host.try_map(|array| first.upload(array))?);
-    let mut eager = Eager::new(&second, Arc::clone(&weights))?;
-    let mut captured = Captured::new(&first, weights, CaptureOptions::new())?;
+    let weights = Arc::new(host.try_map(|tensor| first.upload(tensor))?);
+    let mut eager = State::new(&second, Arc::clone(&weights))?;
+    let mut captured = Captured::new(&first, State::new(&first, weights)?, CaptureOptions::new())?;
     for (prompt, stream) in [(&[5, 511, 0][..], &first), (&[9], &second)] {
         let expected = reference(&host, prompt)?;
         assert!(expected.margin > 2.0 * TOLERANCE);
         for decoder in [&mut eager as &mut dyn Decoder, &mut captured] {
             expected.check(&decoder.generate(stream, prompt)?)?;
-            let logits = decoder.state().logits(stream)?;
+            let logits = stream.download(&decoder.state().logits)?;
             for (&found, expected) in logits.iter().zip(&expected.logits) {
                 assert!(
                     (f64::from(found) - expected).abs() < TOLERANCE,
@@ -68,8 +69,9 @@ fn both_decoders_give_the_cpus_tokens_and_logits_for_one_prompt_after_another() 
 #[ignore = "needs a CUDA driver"]
 fn a_bad_prompt_or_position_is_refused() -> Result<()> {
     let stream = stream();
-    let weights = Weights::seeded(SHORT, 2).try_map(|array| stream.upload(array))?;
-    let mut decoder = Captured::new(&stream, Arc::new(weights), CaptureOptions::new())?;
+    let weights = Weights::seeded(SHORT, 2).try_map(|tensor| stream.upload(tensor))?;
+    let state = State::new(&stream, Arc::new(weights))?;
+    let mut decoder = Captured::new(&stream, state, CaptureOptions::new())?;
     for (prompt, cause) in [
         (&[][..], "has 0 tokens"),
         (&[1; 7], "has 7 tokens"),
@@ -79,6 +81,6 @@ fn a_bad_prompt_or_position_is_refused() -> Result<()> {
         assert!(error.contains(cause), "{error}");
     }
     let error = decoder.step(&stream, 6).unwrap_err().to_string();
-    assert!(error.contains("at < out.len()"), "{error}");
+    assert!(error.contains("position < cache.len() / width"), "{error}");
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use kernelbind::{CaptureOptions, Device};
-use kernelbind_examples::{Captured, Config, Decoder, Eager, Weights, reference};
+use kernelbind_examples::{Captured, Config, Decoder, State, Weights, reference};
 use kernelbind_sim_control::Simulator;
 
 const SEED: u64 = 1;
@@ -23,13 +23,10 @@ fn draw() -> Result<()> {
         },
         SEED,
     );
-    let weights = Arc::new(host.try_map(|array| stream.upload(array))?);
-    print!(
-        "{}",
-        Captured::new(&stream, weights, CaptureOptions::new())?
-            .graph()
-            .to_dot()
-    );
+    let weights = Arc::new(host.try_map(|tensor| stream.upload(tensor))?);
+    let state = State::new(&stream, weights)?;
+    let captured = Captured::new(&stream, state, CaptureOptions::new())?;
+    print!("{}", captured.graph.to_dot());
     Ok(())
 }
 
@@ -37,9 +34,7 @@ fn run() -> Result<()> {
     let config = match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [] => Config::TINY,
         [word] if word == "dot" => return draw(),
-        [size] if size == "tiny" => Config::TINY,
-        [size] if size == "deep" => Config::DEEP,
-        other => bail!("expected one of `tiny`, `deep` and `dot`, but found {other:?}"),
+        other => bail!("expected `dot` or no argument, but found {other:?}"),
     };
     let device = Device::new(0)?;
     let stream = device.new_stream()?;
@@ -47,18 +42,21 @@ fn run() -> Result<()> {
     println!("device: {}", device.name());
     println!(
         "model:  {} layers of width {}, with untrained weights",
-        config.layers,
-        config.width()
+        config.layers, config.width
     );
 
     let host = Weights::seeded(config, SEED);
     let expected = reference(&host, &PROMPT)?;
     println!("CPU:    {:?}", expected.tokens);
 
-    let weights = Arc::new(host.try_map(|array| stream.upload(array))?);
-    let mut eager = Eager::new(&stream, Arc::clone(&weights))?;
-    let mut captured = Captured::new(&stream, weights, CaptureOptions::new())?;
-    let (nodes, edges) = (captured.graph().node_count(), captured.graph().edge_count());
+    let weights = Arc::new(host.try_map(|tensor| stream.upload(tensor))?);
+    let mut eager = State::new(&stream, Arc::clone(&weights))?;
+    let mut captured = Captured::new(
+        &stream,
+        State::new(&stream, weights)?,
+        CaptureOptions::new(),
+    )?;
+    let (nodes, edges) = (captured.graph.node_count(), captured.graph.edge_count());
 
     let decoders: [(_, &mut dyn Decoder, _); 2] = [
         ("eager", &mut eager, format!("{nodes} launches each")),
