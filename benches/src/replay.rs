@@ -83,9 +83,8 @@ impl Program {
         &self,
         stream: &Stream,
         buffers: Vec<Buffer<u32>>,
-        program_order: bool,
+        options: CaptureOptions,
     ) -> Graph<Vec<Buffer<u32>>> {
-        let options = CaptureOptions::new().program_order(program_order);
         let graph = stream.capture_with(options, buffers, |buffers, stream| {
             self.launches.iter().try_for_each(|&(from, to)| {
                 let (before, after) = buffers.split_at_mut(to);
@@ -95,9 +94,9 @@ impl Program {
         graph.unwrap()
     }
 
-    fn ours(&self, device: &Device, program_order: bool) -> Batch {
+    fn ours(&self, device: &Device, options: CaptureOptions) -> Batch {
         let stream = device.new_stream().unwrap();
-        let mut graph = self.capture(&stream, self.allocate(&stream), program_order);
+        let mut graph = self.capture(&stream, self.allocate(&stream), options);
         self.checked(move |steps| {
             let time = timed(steps, |step| {
                 graph.launch(&stream).unwrap();
@@ -166,40 +165,45 @@ pub fn against_hand(device: &Device, count: usize, length: usize) -> Case {
     let program = Program::chains(count, length, SMALL);
     Case {
         steps: program.steps(),
-        ours: program.ours(device, false),
+        ours: program.ours(device, CaptureOptions::new()),
         baseline: program.by_hand(false),
         peers: Vec::from_iter((count > 1).then(|| ("edges-by-hand", program.by_hand(true)))),
     }
 }
 
-/// Edges from data, against program order.
+/// Edges from data, against program order. Kernels start early in both.
 pub fn against_order(device: &Device, program: Program) -> Case {
     Case {
         steps: program.steps(),
-        ours: program.ours(device, false),
-        baseline: program.ours(device, true),
-        peers: Vec::new(),
+        ours: program.ours(device, CaptureOptions::new()),
+        baseline: program.ours(device, CaptureOptions::new().program_order(true)),
+        peers: vec![(
+            "no-early-start",
+            program.ours(device, CaptureOptions::new().early_start(false)),
+        )],
     }
 }
 
 /// Capturing and instantiating that many nodes, against the driver's capture of the same graph.
 pub fn capturing(device: &Device, nodes: usize) -> Case {
-    let (stream, program) = (
-        device.new_stream().unwrap(),
-        Program::forks(nodes / 25, 4, 6, SMALL),
-    );
-    let ours = Box::new(move |_| {
-        let buffers = program.allocate(&stream);
-        let (time, graph) = timed_once(|| program.capture(&stream, buffers, false));
-        assert_eq!(graph.node_count(), nodes);
-        time
-    });
+    let ours = |early_start| -> Batch {
+        let stream = device.new_stream().unwrap();
+        let program = Program::forks(nodes / 25, 4, 6, SMALL);
+        Box::new(move |_| {
+            let buffers = program.allocate(&stream);
+            let options = CaptureOptions::new().early_start(early_start);
+            let (time, graph) = timed_once(|| program.capture(&stream, buffers, options));
+            assert_eq!(graph.node_count(), nodes);
+            time
+        })
+    };
     bare::enter();
     Case {
         steps: 1,
-        ours,
+        // With programmatic edges it would not be the same graph.
+        ours: ours(false),
         baseline: capturing_by_hand(nodes),
-        peers: Vec::new(),
+        peers: vec![("early-start", ours(true))],
     }
 }
 

@@ -30,6 +30,8 @@ mod error;
 
 mod device;
 
+mod variant;
+
 mod recorder;
 
 mod stream;

@@ -194,6 +194,10 @@ pub fn graph_case(device: &Device, config: Config) -> Case {
         ours: model.graph(options(), false),
         baseline: model.captured_by_hand(),
         peers: vec![
+            (
+                "no-early-start",
+                model.graph(options().early_start(false), false),
+            ),
             ("updated", model.graph(options(), true)),
             ("eager", model.launched(model.stream.clone())),
             ("cudarc-eager", model.launched_by_cudarc()),

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use super::copy::Copy2d;
-use super::graph::{Copy3d, HostParams, KernelParams, SetParams, UpdateResult};
+use super::graph::{Copy3d, EdgeData, HostParams, KernelParams, SetParams, UpdateResult};
 use super::module::LaunchConfig;
 use super::pool::PoolProperties;
 use super::stream::HostFunction;
@@ -139,6 +139,7 @@ functions! {
     }
     optional {
         cuEventElapsedTime_v2(*mut f32, Event, Event);
+        cuGraphAddDependencies_v2(Graph, *const Node, *const Node, *const EdgeData, usize);
     }
 }
 

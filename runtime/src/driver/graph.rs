@@ -4,9 +4,15 @@ use std::ffi::{c_uint, c_void};
 
 use super::memory::{MEMORY_DEVICE, MEMORY_HOST};
 use super::{
-    Context, Function, Geometry, HostFunction, Result, Rows, Stream, Transfer, call, handle,
-    relaxed,
+    Context, Function, Geometry, Gpu, HostFunction, Result, Rows, Stream, Transfer, call, handle,
+    optional, relaxed,
 };
+
+const KERNEL_NODE_PORT_PROGRAMMATIC: u8 = 1;
+const DEPENDENCY_TYPE_PROGRAMMATIC: u8 = 1;
+
+/// The CUDA release that brought edge data.
+const FIRST_WITH_EDGE_DATA: (u32, u32) = (12, 3);
 
 handle! {
     /// A `CUgraph`. Whoever destroys one makes sure that neither it nor its nodes are used afterwards.
@@ -67,6 +73,15 @@ pub struct SetParams {
 /// `CUDA_HOST_NODE_PARAMS`.
 #[repr(C)]
 pub struct HostParams(HostFunction, *mut c_void);
+
+/// `CUgraphEdgeData`.
+#[repr(C)]
+pub struct EdgeData {
+    from_port: u8,
+    to_port: u8,
+    kind: u8,
+    reserved: [u8; 5],
+}
 
 /// `CUgraphExecUpdateResultInfo`.
 #[repr(C)]
@@ -231,6 +246,24 @@ impl Graph {
     pub fn add_edge(self, from: Node, to: Node) -> Result<()> {
         // SAFETY: the handles are live, and each list has the one element that the count says.
         unsafe { call!(cuGraphAddDependencies(self, &from, &to, 1)) }
+    }
+
+    /// Whether the driver has [`add_programmatic_edge`](Self::add_programmatic_edge).
+    pub fn has_programmatic_edges() -> bool {
+        Gpu::driver_version().is_ok_and(|version| version >= FIRST_WITH_EDGE_DATA)
+    }
+
+    /// Lets the kernel `to` start once the kernel `from` has triggered it. Only from its
+    /// `griddepcontrol.wait` on does `to` follow `from`.
+    pub fn add_programmatic_edge(self, from: Node, to: Node) -> Result<()> {
+        let data = EdgeData {
+            from_port: KERNEL_NODE_PORT_PROGRAMMATIC,
+            to_port: 0,
+            kind: DEPENDENCY_TYPE_PROGRAMMATIC,
+            reserved: [0; 5],
+        };
+        // SAFETY: the handles are live, and each list has the one element that the count says.
+        unsafe { optional!(cuGraphAddDependencies_v2(self, &from, &to, &data, 1)) }
     }
 
     pub fn instantiate(self) -> Result<Executable> {

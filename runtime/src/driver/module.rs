@@ -45,6 +45,12 @@ pub struct Geometry {
     pub grouping: Grouping,
 }
 
+impl Geometry {
+    pub fn blocks(&self) -> u64 {
+        self.grid.map(u64::from).iter().product()
+    }
+}
+
 /// Which blocks must run at the same time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Grouping {

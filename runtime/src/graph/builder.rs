@@ -41,6 +41,12 @@ pub struct GraphBuilder<'a, R> {
 }
 
 impl<R> GraphBuilder<'_, R> {
+    /// Whether the kernels that are added from now on may [start early](CaptureOptions::early_start),
+    /// as they do by default.
+    pub fn set_early_start(&mut self, early_start: bool) {
+        self.recording.options.early_start = early_start;
+    }
+
     /// Adds a node that does nothing, for others to follow.
     pub fn add_empty(&mut self, after: &[Node]) -> Result<Node> {
         add(self.origin, self.recording, after, |_| Ok(()))

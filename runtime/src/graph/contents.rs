@@ -23,3 +23,12 @@ pub struct Contents {
     /// Buffers that the recording made for itself, such as for the bytes of an upload.
     pub buffers: Vec<Buffer<u8>>,
 }
+
+impl Contents {
+    /// For each edge that ends at `node`, whether it is programmatic.
+    pub fn programmatic_edges(&self, node: usize) -> impl Iterator<Item = bool> {
+        let has_variant = |node: usize| self.nodes[node].variant.is_some();
+        let edges = self.plan.edges(node).iter();
+        edges.map(move |&from| has_variant(from) && has_variant(node))
+    }
+}

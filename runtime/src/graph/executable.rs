@@ -57,6 +57,16 @@ impl Executable {
         loans: &[OwnedAccess],
     ) -> Result<Self> {
         let (template, contents, claims) = complete(operation, recording, loans)?;
+        Self::instantiate(device, operation, template, contents, claims)
+    }
+
+    fn instantiate(
+        device: &'static DeviceState,
+        operation: &Operation,
+        template: Template,
+        contents: Contents,
+        claims: Claims,
+    ) -> Result<Self> {
         Ok(Self {
             device,
             handle: device.call(operation, || template.0.instantiate())?,
@@ -82,6 +92,18 @@ impl Executable {
                 operation: *operation,
                 difference,
             });
+        }
+        // The driver's update cannot change the type of an edge.
+        let keeps_edges = |node| {
+            self.contents
+                .programmatic_edges(node)
+                .eq(contents.programmatic_edges(node))
+        };
+        if !(0..contents.nodes.len()).all(keeps_edges) {
+            let new = Self::instantiate(self.device, operation, template, contents, claims)?;
+            // Dropping the old callbacks runs the user's code, which may panic, so it comes last.
+            drop(mem::replace(self, new));
+            return Ok(());
         }
         let updated = self
             .device

@@ -160,6 +160,14 @@ impl<R> Graph<R> {
             .map(|node| self.executable.contents.plan.edges(node).len())
             .sum()
     }
+
+    /// The number of kernel nodes that may [start early](CaptureOptions::early_start), before a
+    /// kernel that they follow has ended.
+    pub fn early_start_count(&self) -> usize {
+        let contents = &self.executable.contents;
+        let starts_early = |&node: &usize| contents.programmatic_edges(node).any(|is| is);
+        (0..contents.nodes.len()).filter(starts_early).count()
+    }
 }
 
 impl<R> fmt::Debug for Graph<R> {

@@ -11,6 +11,7 @@ mod capture;
 mod claims;
 mod contents;
 mod dot;
+mod early_start;
 mod executable;
 mod foreign;
 mod handle;

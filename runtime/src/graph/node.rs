@@ -12,6 +12,9 @@ pub struct Recorded {
     pub kind: Kind,
     /// Whether it was made to follow the last such node of its stream: see [`heavy`](super::heavy).
     pub keeps_order: bool,
+    /// The [variant](crate::variant) that it runs in place of its kernel, through every update of its
+    /// arguments. An edge between two nodes that have one is programmatic.
+    pub variant: Option<driver::Function>,
     pub accesses: Box<[OwnedAccess]>,
 }
 

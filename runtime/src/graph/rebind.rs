@@ -1,7 +1,7 @@
 //! Changing what one kernel node runs.
 
 use super::executable::Executable;
-use super::node::{self, Kind};
+use super::node::{self, Kind, Recorded};
 use crate::error::{Error, Operation, Result, fail};
 use crate::order::{Access, AccessIndex, OwnedAccess};
 use crate::recorder::{KernelWork, Sink, Step, Work};
@@ -88,8 +88,12 @@ impl Rebind<'_> {
         else {
             return Ok(());
         };
-        let node = contents.nodes[self.index].handle;
-        let (function, params) = (work.function, &mut *work.params);
+        let Recorded {
+            handle: node,
+            variant,
+            ..
+        } = contents.nodes[self.index];
+        let (function, params) = (variant.unwrap_or(work.function), &mut *work.params);
         // SAFETY: the parameters are the kernel's.
         let Err(cause) = (unsafe { handle.set_kernel(node, function, geometry, params) }) else {
             return Ok(());

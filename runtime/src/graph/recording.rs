@@ -7,12 +7,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::contents::Contents;
-use super::foreign;
-use super::heavy::is_heavy;
+use super::heavy::CacheModel;
 use super::node::{self, Kind, Recorded};
 use super::options::CaptureOptions;
 use super::preserve::preserve;
 use super::template::Template;
+use super::{early_start, foreign};
 use crate::device::{Block, BlockOwner};
 use crate::driver::{self, Transfer};
 use crate::error::{Error, Operation, Result};
@@ -24,9 +24,10 @@ use crate::stream::Stream;
 pub struct Recording {
     /// The stream on which it makes buffers of its own.
     stream: Stream,
-    options: CaptureOptions,
+    pub options: CaptureOptions,
     template: Template,
     pub contents: Contents,
+    cache: CacheModel,
     /// Each stream's last node that keeps program order.
     latest: HashMap<StreamIndex, usize>,
     /// For an update, which of the graph's nodes keep it, so that other sizes give the same edges.
@@ -46,6 +47,7 @@ impl Recording {
             options,
             template: Template(device.call(operation, driver::Graph::create)?, device),
             contents: Contents::default(),
+            cache: CacheModel::default(),
             latest: HashMap::new(),
             ordered_before: Vec::new(),
             after: None,
@@ -111,7 +113,7 @@ impl Recording {
         let keeps_order = match self.ordered_before.get(index) {
             _ if self.options.program_order => true,
             Some(&kept_order) => kept_order,
-            None => is_heavy(step),
+            None => self.cache.add(step, accesses),
         };
         let before = if keeps_order {
             self.latest.insert(step.stream.index(), index)
@@ -127,16 +129,26 @@ impl Recording {
         Ok(keeps_order)
     }
 
-    /// Adds the driver's node for `work`, which has been planned. `child` is what foreign work queued.
+    /// Adds the driver's node for `work`, which has been planned. `child` is what foreign work queued,
+    /// and `variant` is what a kernel runs to start early.
     fn add_node(
         &mut self,
         work: &mut Work<'_>,
         child: Option<&Template>,
+        variant: Option<driver::Function>,
     ) -> driver::Result<(driver::Node, Kind)> {
         let Template(graph, device) = self.template;
         let Contents { nodes, plan, .. } = &self.contents;
-        let edges = plan.edges(nodes.len()).iter();
-        let after: &SmallVec<[_; 4]> = &edges.map(|&from| nodes[from].handle).collect();
+        let mut full = SmallVec::<[_; 4]>::new();
+        let mut programmatic = SmallVec::<[_; 4]>::new();
+        for from in plan.edges(nodes.len()).iter().map(|&from| &nodes[from]) {
+            if from.variant.is_some() && variant.is_some() {
+                programmatic.push(from.handle);
+            } else {
+                full.push(from.handle);
+            }
+        }
+        let after = &full;
         if let Some(child) = child {
             return Ok((graph.add_child(after, child.0)?, Kind::Foreign));
         }
@@ -154,11 +166,14 @@ impl Recording {
                     grouping: geometry.grouping,
                     is_enabled: true,
                 };
-                // SAFETY: a `KernelWork` has one value for each of its function's parameters.
-                Ok((
-                    unsafe { graph.add_kernel(after, *function, geometry, params) }?,
-                    kind,
-                ))
+                let function = variant.unwrap_or(*function);
+                // SAFETY: a `KernelWork` has one value for each of its function's parameters, and a
+                // variant has the same parameters.
+                let node = unsafe { graph.add_kernel(after, function, geometry, params) }?;
+                for from in programmatic {
+                    graph.add_programmatic_edge(from, node)?;
+                }
+                Ok((node, kind))
             }
             Work::Transfer(transfer) => {
                 let kind = match transfer {
@@ -210,13 +225,21 @@ impl Sink for Recording {
 
         let accesses = node::owned(step.accesses);
         let keeps_order = self.plan(&step, &accesses)?;
-        let added = device.call(operation, || self.add_node(step.work, child.as_ref()));
+        let variant = if self.options.early_start {
+            early_start::variant(&step)
+        } else {
+            None
+        };
+        let added = device.call(operation, || {
+            self.add_node(step.work, child.as_ref(), variant)
+        });
         let (handle, kind) = added.inspect_err(|error| self.spoiled = Some(error.clone()))?;
         self.contents.nodes.push(Recorded {
             handle,
             operation: *operation,
             kind,
             keeps_order,
+            variant,
             accesses,
         });
         Ok(())

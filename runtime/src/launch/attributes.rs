@@ -37,12 +37,14 @@ pub struct Occupancy {
 }
 
 impl Device {
-    /// Loads a kernel's source file now, so that its first launch does not block:
+    /// Loads a kernel's source file now, and compiles the variants that graphs run to start it early,
+    /// so that neither its first launch nor its first capture blocks:
     /// `device.preload::<saxpy::Kernel>()`.
     pub fn preload<K: KernelType>(&self) -> Result<()> {
         let kernel = K::__kernel();
         self.0.check(&kernel.operation)?;
-        kernel.on(self.0).map(drop)
+        kernel.on(self.0)?.variants.preload(self.0);
+        Ok(())
     }
 
     /// A kernel's resources as compiled for this device.

@@ -16,6 +16,7 @@ use crate::error::{Operation, Result};
 use crate::order::{Access, Mode, VariableLock};
 use crate::recorder::{self, KernelWork, Work, trace};
 use crate::stream::Stream;
+use crate::variant::Variants;
 
 /// The `Kernel` type in each declaration's module.
 pub trait KernelType {
@@ -36,6 +37,7 @@ pub struct Kernel {
 
 pub(super) struct Loaded {
     pub function: driver::Function,
+    pub variants: &'static Variants,
     pub limits: Limits,
     /// Whether it has neither of the following.
     is_plain: bool,
@@ -165,6 +167,7 @@ impl Kernel {
         let mut work = Work::Kernel(KernelWork {
             operation: &self.operation,
             function: loaded.function,
+            variants: Some(loaded.variants),
             geometry,
             params,
             is_opaque: self.is_opaque,
@@ -210,6 +213,11 @@ impl Kernel {
         });
         Ok(self.loaded.get(device).get_or_init(|| Loaded {
             function,
+            variants: Box::leak(Box::new(Variants::new(
+                &resident.source,
+                self.entry,
+                function,
+            ))),
             limits,
             is_plain: cluster.is_none() && variables.is_none(),
             cluster,

@@ -9,6 +9,7 @@ use crate::device::DeviceState;
 use crate::driver::{self, DriverError, Gpu};
 use crate::error::{Error, Operation, Result};
 use crate::sync::lock;
+use crate::variant::Source;
 
 /// One compiled source file.
 pub struct Module {
@@ -32,6 +33,7 @@ pub struct Image {
 pub(super) struct Resident {
     pub handle: driver::Module,
     pub variables: Variables,
+    pub source: Source,
 }
 
 impl Module {
@@ -87,7 +89,12 @@ impl Image {
         });
         let handle = precompiled.map_or_else(|| self.compile(device, operation), Ok)?;
         let variables = Variables::default();
-        Ok(*slot.insert(Box::leak(Box::new(Resident { handle, variables }))))
+        let source = Source::new(self.ptx);
+        Ok(*slot.insert(Box::leak(Box::new(Resident {
+            handle,
+            variables,
+            source,
+        }))))
     }
 
     fn compile(&self, device: &DeviceState, operation: &Operation) -> Result<driver::Module> {

@@ -386,7 +386,7 @@ fn among_many_streams_nothing_is_waited_for_twice() {
     }
     let read = [(0, 0..99, Mode::Read)];
     assert_eq!(machine.submit(100, &read, false, &NEVER).len(), 99);
-    assert_eq!(machine.submit(100, &read, false, &NEVER), []);
+    assert!(machine.submit(100, &read, false, &NEVER).is_empty());
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::thread;
 use crate::driver::{self, Context, Function, Geometry, Transfer, ValueTest};
 use crate::error::Operation;
 use crate::order::{EventPolicy, Stamp};
+use crate::variant::Variants;
 
 /// The driver takes this much pageable memory at once. For more, it may first wait for the stream.
 const LARGEST_QUICK_UPLOAD: usize = 64 << 10;
@@ -71,6 +72,8 @@ pub struct KernelWork<'a> {
     /// It lies in the declaration's static, so its address tells one declaration from another.
     pub operation: &'static Operation,
     pub function: Function,
+    /// What a graph can run in place of `function`, to start it early.
+    pub variants: Option<&'static Variants>,
     /// `None` for a launch of no threads.
     pub geometry: Option<&'a Geometry>,
     /// One value of the right type for each parameter.

@@ -21,6 +21,7 @@ enum Kind {
     FailCall = 0,
     FaultKernel = 1,
     IgnoreWait = 2,
+    IgnoreGridWait = 3,
 }
 
 impl Injection {
@@ -55,6 +56,13 @@ impl Injection {
     #[track_caller]
     pub fn ignore_wait(nth: u64) -> Self {
         Self::new(Kind::IgnoreWait, nth)
+    }
+
+    /// The `nth` kernel node that has `griddepcontrol.wait` and a programmatic edge to it runs as if
+    /// it had no such instruction. Nodes count at each launch of their graph, in a seeded order.
+    #[track_caller]
+    pub fn ignore_grid_wait(nth: u64) -> Self {
+        Self::new(Kind::IgnoreGridWait, nth)
     }
 
     #[track_caller]

@@ -8,6 +8,7 @@ pub enum Occasion {
     Call(&'static str),
     Kernel,
     Wait,
+    GridWait,
 }
 
 /// The occasions that an injection counts.
@@ -16,6 +17,7 @@ pub enum Target {
     Call(Option<String>),
     Kernel,
     Wait,
+    GridWait,
 }
 
 pub struct Injection {
@@ -33,7 +35,9 @@ impl Injection {
         let counts = match (&self.target, occasion) {
             (Target::Call(Some(wanted)), Occasion::Call(name)) => wanted == name,
             (Target::Call(None), Occasion::Call(name)) => !name.starts_with("cuGetError"),
-            (Target::Kernel, Occasion::Kernel) | (Target::Wait, Occasion::Wait) => true,
+            (Target::Kernel, Occasion::Kernel)
+            | (Target::Wait, Occasion::Wait)
+            | (Target::GridWait, Occasion::GridWait) => true,
             _ => false,
         };
         if !counts || self.countdown == 0 || self.thread.is_some_and(|only| only != thread) {

@@ -119,9 +119,12 @@ fn a_module_is_loaded_once_on_first_use() {
     alone(|| {
         let stream = kernelbind::Device::new(0)?.new_stream()?;
         assert_eq!(simulator().live().modules(), 0);
-        std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(device)));
-        mix::launch(&stream, (1, None, None, &mut stream.zeros(1)?))?;
+        let launch = || mix::launch(&stream, (1, None, None, &mut stream.zeros(1)?));
+        std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| launch().unwrap())));
         assert_eq!(simulator().live().modules(), 1);
+        // Each of the three kernels that this preloads has two variants.
+        std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(device)));
+        assert_eq!(simulator().live().modules(), 1 + 3 * 2);
         Ok(())
     });
 }

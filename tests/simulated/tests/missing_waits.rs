@@ -71,6 +71,29 @@ a_write_after_the_other_of_two_reads: [READ, READ], WRITE, 2, Race;
 a_use_after_the_allocation: [ALLOCATE], WRITE, 1, UseBeforeAllocation;
 }
 
+#[test]
+#[ignore = "needs the simulated driver"]
+fn the_wait_of_a_kernel_that_starts_early() {
+    alone(|| {
+        let [stream] = streams();
+        let mut graph = stream.capture(stream.zeros(64)?, |x, stream| {
+            mix::launch(stream, (1, None, None, x))?;
+            mix::launch(stream, (2, None, None, x))
+        })?;
+        for sabotage in [false, true] {
+            let _ignored =
+                sabotage.then(|| simulator().inject(Scope::Thread, Injection::ignore_grid_wait(1)));
+            let outcome = graph.launch(&stream).and_then(|()| stream.synchronize());
+            assert_eq!(outcome.is_err(), sabotage);
+            assert_eq!(
+                simulator().findings().first().map(|finding| finding.kind()),
+                sabotage.then_some(FindingKind::Race)
+            );
+        }
+        Ok(())
+    });
+}
+
 /// A free makes no wait of its own: it relies on those that the host has seen end.
 #[test]
 #[ignore = "needs the simulated driver"]

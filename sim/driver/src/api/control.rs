@@ -74,6 +74,7 @@ unsafe extern "C" fn kernelbind_sim_inject(
             0 => (Target::Call(name), Error(code)),
             1 => (Target::Kernel, Error::LAUNCH_FAILED),
             2 => (Target::Wait, Error::UNKNOWN),
+            3 => (Target::GridWait, Error::UNKNOWN),
             _ => return 0,
         };
         let thread = this_thread.then_some(driver.thread().number);

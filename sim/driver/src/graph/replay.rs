@@ -6,6 +6,7 @@ use super::{Graph, Node, Operation};
 use crate::check::Origin;
 use crate::driver::Driver;
 use crate::error::Result;
+use crate::injection::Occasion;
 use crate::memory::SlotId;
 use crate::order::{Clock, Stamp};
 use crate::table::Handle;
@@ -103,7 +104,7 @@ impl Driver {
             }
             let mut early_start = None;
             if !at_start.covers_all(&after) {
-                if node.has_grid_wait() {
+                if node.has_grid_wait() && self.injected(Occasion::GridWait).is_none() {
                     early_start = Some(EarlyStart {
                         first: launch.earlier + 1,
                         start: at_start.clone(),

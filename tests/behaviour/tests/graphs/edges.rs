@@ -88,6 +88,36 @@ fn heavy_nodes_keep_their_order_even_through_an_update() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
+fn a_read_makes_a_node_heavy_only_while_an_earlier_use_has_the_data_cached() -> Result<()> {
+    let stream = stream();
+    let properties = stream.device().properties()?;
+    // Each input is two fifths of the cache. Nothing is launched, so the sizes cost little.
+    let len = properties.l2_cache as usize / 10;
+    let threads = 32 * properties.multiprocessors as usize;
+    for (reads, expected) in [
+        (&[0, 1, 2, 3][..], &[][..]),
+        (&[0, 0, 1, 1], &[(1, 3)]),
+        (&[0, 1, 2, 0, 1], &[]),
+    ] {
+        let allocate = |len| {
+            (0..5)
+                .map(|_| stream.zeros(len))
+                .collect::<Result<Vec<_>>>()
+        };
+        let resources = (allocate(len)?, allocate(threads)?);
+        let graph = stream.capture(resources, |(inputs, outputs), stream| {
+            for (&read, out) in reads.iter().zip(outputs) {
+                mix::launch(stream, (1, Some(&inputs[read]), None, out))?;
+            }
+            Ok(())
+        })?;
+        assert_eq!(edges(&graph), expected, "{reads:?}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
 fn disjoint_views_are_not_ordered() -> Result<()> {
     let stream = stream();
     let graph = stream.capture(buffers(&stream), |[x, y], stream| {

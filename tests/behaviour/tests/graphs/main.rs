@@ -2,6 +2,7 @@
 
 mod building;
 mod capturing;
+mod early_start;
 mod edges;
 mod foreign;
 mod memory;
