@@ -5,6 +5,7 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 
 use super::catalog::Catalog;
+use super::contents::own_layout;
 use super::lookup;
 use super::parameter::suggestion;
 use crate::parse::Variable;
@@ -27,13 +28,7 @@ pub fn bind<'a>(declared: &Variable, catalog: &'a Catalog) -> syn::Result<Variab
         &declared.item.ty,
         variable.size,
     );
-    let layout = variable.ty.map(|ty| match ty {
-        cpp::Type::Value(layout) => layout,
-        cpp::Type::Pointer(layout) | cpp::Type::ConstPointer(layout) => Layout {
-            indirection: layout.indirection + 1,
-            ..layout
-        },
-    });
+    let layout = variable.ty.map(own_layout);
     let layout = layout.filter(|layout| layout.kind != Kind::Unsupported);
     let advice = match (layout, &variable.spelling) {
         (Some(layout), Some(spelling)) => {
@@ -77,7 +72,7 @@ fn find<'a>(
             declared.item.ident.to_token_stream(),
         ),
     };
-    let sources = lookup::sources(catalog, declared.source.as_ref())?;
+    let sources = lookup::sources(catalog, &declared.origin)?;
     let all = sources.iter().flat_map(|&module| {
         module
             .variables
@@ -96,13 +91,12 @@ fn find<'a>(
             .any(|variable| variable.declarable && variable.name == name)
     };
     let elsewhere: Vec<_> = catalog.modules().iter().filter(has_it).collect();
-    let source = |module| lookup::suffix(catalog, module).unwrap_or_else(|| module.source.clone());
     let message = match named[..] {
         [only] => return Ok(only),
         [] if !elsewhere.is_empty() => {
             format!(
-                "`{name}` is not in that source; write `#[source = \"{}\"]`",
-                source(elsewhere[0])
+                "`{name}` is not in that source; {}",
+                lookup::how_to_reach(catalog, elsewhere[0])
             )
         }
         [] => {
@@ -121,8 +115,8 @@ fn find<'a>(
             }
         }
         [(module, _), ..] => format!(
-            "`{name}` is in more than one source; choose one, as in `#[source = \"{}\"]`",
-            source(module)
+            "`{name}` is in more than one source; {}",
+            lookup::how_to_choose(catalog, module)
         ),
     };
     Err(syn::Error::new_spanned(tokens, message))

@@ -8,7 +8,7 @@ use syn::{
 };
 
 use super::attributes;
-use super::model::{Declaration, Launch, Param, ParamKind};
+use super::model::{Declaration, Launch, Origin, Param, ParamKind};
 use crate::errors::Errors;
 use crate::syntax::{slice_text, type_text, ungrouped_type};
 
@@ -29,10 +29,14 @@ pub fn declaration(function: ForeignItemFn) -> Declaration {
     let mut declaration = Declaration {
         ident: sig.ident,
         visibility: vis,
-        is_safe: matches!(sig.safety, Safety::Safe(_)),
+        safe: match sig.safety {
+            Safety::Safe(safe) => Some(safe.span),
+            _ => None,
+        },
         cfgs: Vec::new(),
         attrs: Vec::new(),
-        source: None,
+        origin: Origin::default(),
+        intended: Vec::new(),
         generics: sig
             .generics
             .type_params()
@@ -71,7 +75,10 @@ fn check_signature(sig: &Signature, errors: &mut Errors) {
         );
     }
     for generic in &sig.generics.params {
-        if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none()) {
+        if let GenericParam::Lifetime(_) = generic {
+            errors.at(generic, "a declaration names no lifetime; remove this, and write `'_` in the types that need one");
+        } else if !matches!(generic, GenericParam::Type(type_param) if type_param.default.is_none())
+        {
             errors.at(generic, "a family is generic over plain type parameters only; for a constant, list marker types, as in `Four as \"4\"`");
         }
     }
@@ -180,6 +187,7 @@ fn param(input: FnArg, earlier: &[Param], errors: &mut Errors) -> Option<Param> 
         from: None,
         alias: None,
         vouched_read_only: false,
+        is_launch_only: false,
     };
     attributes::on_param(input.attrs, &mut param, errors);
     Some(param)
@@ -237,7 +245,7 @@ fn classify<'a>(ty: &'a Type, errors: &mut Errors) -> (ParamKind, &'a Type) {
 }
 
 /// The `T` of `Name<T>`, for one of `names`.
-fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
+pub fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
     let Type::Path(path) = ungrouped_type(ty) else {
         return None;
     };
