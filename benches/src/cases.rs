@@ -50,6 +50,13 @@ const CASES: &[(&str, Prepare)] = &[
     ("mixed-shared", |device| {
         mixed::case(device, mixed::Setting::Shared)
     }),
+    ("mixed-batched", |device| {
+        mixed::case(device, mixed::Setting::Batched(mixed::Pattern::Repeating))
+    }),
+    ("mixed-batched-moving", |device| {
+        mixed::case(device, mixed::Setting::Batched(mixed::Pattern::Moving))
+    }),
+    ("mixed-unrepeated", mixed::unrepeated),
     ("handoff", handoff::case),
     ("threads-8", threads::case),
     ("alloc", alloc::case),

@@ -49,6 +49,9 @@ const SUBJECTS: &[(&str, Prepare)] = &[
     ("mixed-multi", |device| {
         mixed::ours(device, mixed::Setting::Multi)
     }),
+    ("mixed-batched", |device| {
+        mixed::ours(device, mixed::Setting::Batched(mixed::Pattern::Repeating))
+    }),
     ("mixed-shared", |device| {
         mixed::ours(device, mixed::Setting::Shared)
     }),

@@ -6,7 +6,9 @@
 use std::array;
 use std::ffi::CString;
 
-use kernelbind::{Buffer, Device, Result, Slice, Stream, kernel};
+use kernelbind::{Buffer, Device, Result, Slice, Stream, StreamOptions, kernel};
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
 
 use crate::bare;
 use crate::kernels::tiny_1;
@@ -49,6 +51,18 @@ pub enum Setting {
     Multi,
     /// The stream's raw handle has been given out, as for cuBLAS.
     Shared,
+    /// The stream is batched, and is flushed after each batch.
+    Batched(Pattern),
+}
+
+/// How one batch differs from the one before.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pattern {
+    Repeating,
+    /// The same kernels get other operands and another salt.
+    Moving,
+    /// The kernels differ too.
+    Unrepeated,
 }
 
 /// Five launches. With `t` for the temporaries, they compute `t[0]` from the first two inputs, each
@@ -76,22 +90,38 @@ impl Group {
 
 /// Hands out groups, and computes on the host what they leave in each operand.
 struct Model {
+    pattern: Pattern,
     groups: usize,
     values: [u32; OPERANDS],
 }
 
 impl Model {
-    fn new() -> Self {
+    fn new(setting: Setting) -> Self {
         Self {
+            pattern: match setting {
+                Setting::Batched(pattern) => pattern,
+                _ => Pattern::Moving,
+            },
             groups: 0,
             values: [0; OPERANDS],
         }
     }
 
     fn next_batch(&mut self, steps: u32) -> Vec<Group> {
-        let first = self.groups;
-        self.groups += (steps / GROUP) as usize;
-        (first..self.groups).map(Group::new).collect()
+        let first = if self.pattern == Pattern::Repeating {
+            0
+        } else {
+            self.groups
+        };
+        self.groups = first + (steps / GROUP) as usize;
+        let mut groups: Vec<_> = (first..self.groups).map(Group::new).collect();
+        if self.pattern == Pattern::Unrepeated {
+            let mut random = SmallRng::seed_from_u64(first as u64);
+            for group in &mut groups {
+                group.kernels = array::from_fn(|_| random.random_range(0..KERNELS));
+            }
+        }
+        groups
     }
 
     /// `read` gives the first element of an operand.
@@ -119,7 +149,7 @@ impl Model {
 pub fn case(device: &Device, setting: Setting) -> Case {
     bare::enter();
     let mut peers = Vec::new();
-    if setting != Setting::OneStream {
+    if matches!(setting, Setting::Multi | Setting::Shared) {
         peers.push(("driver-with-event", driver::<true>(setting)));
     }
     Case {
@@ -127,6 +157,21 @@ pub fn case(device: &Device, setting: Setting) -> Case {
         ours: ours(device, setting),
         baseline: driver::<false>(setting),
         peers,
+    }
+}
+
+/// A batched stream whose batches never repeat beside an ordinary one, each until its work is done.
+pub fn unrepeated(device: &Device) -> Case {
+    let setting = Setting::Batched(Pattern::Unrepeated);
+    Case {
+        steps: STEPS,
+        ours: on_stream(new_stream(device, setting), setting, Stream::synchronize),
+        baseline: on_stream(
+            new_stream(device, Setting::OneStream),
+            setting,
+            Stream::synchronize,
+        ),
+        peers: Vec::new(),
     }
 }
 
@@ -170,9 +215,18 @@ impl Operands {
     }
 }
 
+fn new_stream(device: &Device, setting: Setting) -> Stream {
+    let options = StreamOptions::new().batched(matches!(setting, Setting::Batched(_)));
+    device.new_stream_with(options).unwrap()
+}
+
 pub fn ours(device: &Device, setting: Setting) -> Batch {
-    let stream = device.new_stream().unwrap();
-    let other = (setting == Setting::Multi).then(|| device.new_stream().unwrap());
+    on_stream(new_stream(device, setting), setting, Stream::flush)
+}
+
+/// `end` follows the last launch of each batch, and is timed with it.
+fn on_stream(stream: Stream, setting: Setting, end: fn(&Stream) -> Result<()>) -> Batch {
+    let other = (setting == Setting::Multi).then(|| stream.device().new_stream().unwrap());
     if setting == Setting::Shared {
         stream.to_raw().unwrap();
     }
@@ -181,14 +235,17 @@ pub fn ours(device: &Device, setting: Setting) -> Batch {
         buffers: (0..BUFFERS).map(|_| maker.zeros(LEN).unwrap()).collect(),
         viewed: maker.zeros(VIEWS * LEN).unwrap(),
     };
-    let (mut side, mut model) = (maker.zeros(1).unwrap(), Model::new());
+    let (mut side, mut model) = (maker.zeros(1).unwrap(), Model::new(setting));
     Box::new(move |steps| {
         if let Some(other) = &other {
             tiny_1::launch(other, (&mut side,)).unwrap();
         }
         let groups = model.next_batch(steps);
         let time = timed(steps / GROUP, |group| {
-            operands.launch(&stream, &groups[group as usize]).unwrap()
+            operands.launch(&stream, &groups[group as usize]).unwrap();
+            if group as usize + 1 == groups.len() {
+                end(&stream).unwrap();
+            }
         });
         model.check(&groups, |operand| {
             operands.with(operand, |slice| stream.download(slice).unwrap()[0])
@@ -210,7 +267,7 @@ fn driver<const WITH_EVENT: bool>(setting: Setting) -> Batch {
         Some(view) => viewed + (view * LEN * size_of::<u32>()) as u64,
     });
     let temporaries = TEMPORARY_LENS.map(|len| stream.words(len, 0));
-    let mut model = Model::new();
+    let mut model = Model::new(setting);
     Box::new(move |steps| {
         if let Some(other) = other {
             other.launch(beside, &mut [side]);

@@ -44,6 +44,8 @@ mod launch;
 
 mod graph;
 
+mod batch;
+
 mod interop;
 #[cfg(feature = "trace")]
 mod timeline;
@@ -75,6 +77,7 @@ pub use crate::memory::{
     Slice, Until, View, ViewMut, Window,
 };
 pub use crate::plain::Plain;
+pub use crate::recorder::BatchCounters;
 pub use crate::stream::{
     Completion, CurrentDevice, Device, Event, Properties, Stream, StreamId, StreamOptions,
     StreamPool, WaitMode,

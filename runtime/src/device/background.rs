@@ -22,6 +22,9 @@ pub static CLEANER: Worker = Worker::new("kernelbind-cleaner", 500, 5000);
 /// Makes the calls that may block, such as destroying a stream, and drops the user's values.
 pub static DESTROYER: Worker = Worker::new("kernelbind-destroyer", 500, 5000);
 
+/// Sends the batches of streams that were queried or dropped. It blocks while a queue is full.
+pub static SENDER: Worker = Worker::new("kernelbind-sender", 500, 5000);
+
 /// A pause is this part of the time since the newest job came, within the worker's bounds.
 const PAUSE_DIVISOR: u32 = 64;
 

@@ -5,6 +5,7 @@
 //! hold up every free behind it. Meanwhile an allocation may take the block: see `memory::allocate`.
 
 use std::cmp::Reverse;
+use std::mem;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
@@ -114,7 +115,8 @@ impl FreeQueue {
     fn sweep(&self) {
         let mut advance = |block: Arc<Block>, outcome| match outcome {
             Outcome::Complete => self.sort_in(block),
-            Outcome::Failed => _ = self.hand_over(block),
+            // Another device's batch may still look at the block.
+            Outcome::Failed => mem::forget(self.hand_over(block)),
         };
         self.on_several_streams.sweep(&mut advance);
         self.on_one_stream.sweep(&mut advance);

@@ -21,7 +21,8 @@ pub fn device_of(stamp: Stamp) -> &'static DeviceState {
     StreamSlot::get(stamp.stream).device
 }
 
-/// Whether the operation is complete. This never blocks, and so never records an event.
+/// Whether the operation is complete. This never blocks, and so never records an event or sends a
+/// batch.
 pub fn poll(stamp: Stamp) -> driver::Result<bool> {
     let slot = StreamSlot::get(stamp.stream);
     if slot.is_complete(stamp) {
@@ -42,6 +43,7 @@ fn poll_unflushed(slot: &StreamSlot, stamp: Stamp) -> driver::Result<bool> {
     // With the lock, no thread can be blocked on the stream and hold up the query.
     if let Some(locked) = slot.order.try_lock()
         && !slot.order.log.covers(stamp.tick)
+        && !slot.is_batch_open()
         && slot.device.in_context(|| slot.handle().is_idle())?
     {
         slot.complete(&locked.past());
@@ -51,6 +53,12 @@ fn poll_unflushed(slot: &StreamSlot, stamp: Stamp) -> driver::Result<bool> {
         slot.order.log.want_event();
     }
     Ok(is_complete)
+}
+
+/// Whether the operation may be in its stream's open batch.
+pub fn may_be_unsent(stamp: Stamp) -> bool {
+    let slot = StreamSlot::get(stamp.stream);
+    slot.is_batch_open() && !slot.order.log.covers(stamp.tick)
 }
 
 /// Whether they are all complete. This never blocks.
@@ -94,7 +102,9 @@ fn sleep_until(stamp: Stamp) -> driver::Result<()> {
 pub fn wait_for_device(device: &'static DeviceState) -> driver::Result<()> {
     let mut past = Clock::default();
     for slot in slots_of(device).filter(|slot| !slot.is_known_idle()) {
-        past.insert(slot.order.lock().latest());
+        let locked = slot.order.lock();
+        slot.send_batch()?;
+        past.insert(locked.latest());
     }
     if device.sleeps.load(Relaxed) {
         past.stamps().iter().try_for_each(|&stamp| wait(stamp))?;

@@ -13,12 +13,12 @@
 //! | a copy to pageable memory | the same, apart from queries and frees |
 //! | `cuMemFreeHost` or `cuMemFree`, which wait until the device is idle | every launch |
 //!
-//! For the same reason, the background threads queue nothing on a user's stream, and never free
-//! pinned memory.
+//! For the same reason, the background threads never free pinned memory, and queue on a user's stream
+//! only what that user has asked for: a batch, or the end of a hand-off.
 //!
 //! # Locks
 //!
-//! Locks are taken in this order: variable locks, then one stream's lock, then a device's lock for
+//! Locks are taken in this order: variable locks, then one stream's lock and its batch's, then a device's lock for
 //! sweeping its free queues, then any one of the rest. A thread waits for at most one stream's lock.
 //! Drops and queries take only locks that nobody holds during a driver call.
 
@@ -29,6 +29,7 @@ pub mod drop_after;
 mod fault;
 mod free_queue;
 pub mod host;
+mod open_batch;
 mod registration;
 mod slot;
 pub mod stalls;
@@ -39,6 +40,7 @@ mod watchlist;
 
 pub use block::{ALIGNMENT, Block, BlockOwner};
 pub use free_queue::{FreeQueue, release_finished};
+pub use open_batch::{OpenBatch, SendCause};
 #[cfg(feature = "cudarc")]
 pub use registration::Twin;
 pub use registration::{Ownership, Registration};

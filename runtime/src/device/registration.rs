@@ -27,7 +27,7 @@ pub type Twin = Arc<dyn Any + Send + Sync>;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ownership {
     /// A new stream, which is destroyed after the drop.
-    Owned { blocking: bool },
+    Owned { blocking: bool, batched: bool },
     /// A default stream, or another library's.
     Borrowed,
 }
@@ -78,9 +78,16 @@ impl Registration {
                 device,
                 slot,
                 handle,
+                is_batched: matches!(ownership, Ownership::Owned { batched: true, .. }),
                 thread,
                 is_always_restricted: is_restricted
-                    || ownership != Ownership::Owned { blocking: false },
+                    || !matches!(
+                        ownership,
+                        Ownership::Owned {
+                            blocking: false,
+                            ..
+                        }
+                    ),
             },
             ownership,
             twin: AssertUnwindSafe::default(),
@@ -96,6 +103,7 @@ impl Drop for Registration {
     fn drop(&mut self) {
         let device = self.stream.device;
         device.streams.fetch_sub(1, Relaxed);
+        self.stream.slot.request_send();
         let twin = self.twin.take();
         let is_twin_shared = twin
             .as_ref()
@@ -141,6 +149,7 @@ fn destroy_finished(device: &'static DeviceState, most: usize) {
         // SAFETY: no `Stream` has the handle. The slot uses it only for work that is neither
         // flushed nor complete, and not after a fault.
         device.tear_down(|| unsafe { stream.handle.destroy() });
+        stream.slot.set_batch(None);
         lock(&device.former_streams).vacated.push_back(stream);
     }
 }
@@ -151,6 +160,7 @@ fn finished_slot(device: &DeviceState) -> Option<&'static StreamSlot> {
         let left = lock(&device.former_streams).vacated.pop_front()?;
         if host::poll(last_operation(left.slot)) == Ok(true) {
             left.slot.launches.clear();
+            left.slot.set_batch(None);
             return Some(left.slot);
         }
         lock(&device.former_streams).vacated.push_back(left);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use super::DeviceState;
 use super::fault::Launches;
+use super::open_batch::{BatchHold, SendCause};
 use crate::driver::{self, DriverError, Event};
 use crate::order::{Backend, EventLog, EventLogs, OrderedStream, Stamp, StreamIndex};
 
@@ -28,6 +29,8 @@ pub struct StreamSlot {
     pub index: StreamIndex,
     /// Whether other code has the stream's handle, and so may queue work on it or capture it.
     pub(super) is_exposed: AtomicBool,
+    /// Whether a library has the handle, and has promised to use it only inside a commit.
+    pub(super) is_lent: AtomicBool,
     pub device: &'static DeviceState,
     /// The handle of the stream that has the slot. A dropped stream stays valid while it has
     /// unflushed work, and no call is made on it otherwise.
@@ -35,6 +38,7 @@ pub struct StreamSlot {
     /// The tick of the latest operation, for those who cannot wait for the stream's lock.
     latest_tick: AtomicU64,
     pub launches: Launches,
+    pub(super) batch: BatchHold,
     pub order: OrderedStream,
 }
 
@@ -43,10 +47,12 @@ impl StreamSlot {
         &SLOTS[SLOTS.push_with(|index| Self {
             index: index as StreamIndex,
             is_exposed: AtomicBool::new(false),
+            is_lent: AtomicBool::new(false),
             device,
             handle: AtomicUsize::new(0),
             latest_tick: AtomicU64::new(0),
             launches: Launches::default(),
+            batch: BatchHold::default(),
             order: OrderedStream::new(index as StreamIndex),
         })]
     }
@@ -65,6 +71,7 @@ impl StreamSlot {
         let _locked = self.order.lock();
         self.handle.store(handle.0, Relaxed);
         self.is_exposed.store(is_exposed, Relaxed);
+        self.is_lent.store(false, Relaxed);
     }
 
     #[inline]
@@ -142,6 +149,16 @@ impl Backend for StreamSlot {
     #[inline]
     fn is_alone(&self) -> bool {
         self.device.streams.load(Relaxed) == 1
+    }
+
+    #[inline]
+    fn has_open_batch(&self) -> bool {
+        self.is_batch_open()
+    }
+
+    #[inline]
+    fn send_batch(&self) -> driver::Result<()> {
+        self.send_batch_for(SendCause::Needed)
     }
 
     fn lost_event(&self, cause: DriverError) {

@@ -7,7 +7,7 @@ use super::slot::StreamSlot;
 use super::{DeviceState, host};
 use crate::driver;
 use crate::error::{Error, Operation, Result, fail};
-use crate::order::{Clock, EventLogs, StreamIndex};
+use crate::order::{Backend, Clock, EventLogs, StreamIndex};
 
 /// How often a query tries the stream's lock before it concludes that work is being queued.
 const LOCK_ATTEMPTS: usize = 16;
@@ -18,6 +18,8 @@ pub struct StreamRef {
     pub device: &'static DeviceState,
     pub slot: &'static StreamSlot,
     pub handle: driver::Stream,
+    /// Whether it was made as a batched stream. It batches only while it is not restricted.
+    pub is_batched: bool,
     /// The only thread that may use it: that of a per-thread stream, or the one that is capturing.
     pub(super) thread: Option<ThreadId>,
     /// Whether it [is restricted](Self::is_restricted) even if it is not exposed.
@@ -41,6 +43,12 @@ impl StreamRef {
         self.is_always_restricted | self.is_exposed()
     }
 
+    /// Whether its operations go into batches.
+    #[inline]
+    pub fn is_batching(&self) -> bool {
+        self.is_batched && !self.is_restricted()
+    }
+
     /// Whether other code has its handle.
     #[inline]
     pub fn is_exposed(&self) -> bool {
@@ -53,6 +61,16 @@ impl StreamRef {
         locked.flush(self.slot)?;
         self.slot.is_exposed.store(true, Relaxed);
         Ok(())
+    }
+
+    /// Notes that a library has its handle, for use inside commits alone.
+    pub fn lend(&self) {
+        self.slot.is_lent.store(true, Relaxed);
+    }
+
+    /// Whether a library may be bound to its handle, so that no other stream can stand in for it.
+    pub fn is_known_to_others(&self) -> bool {
+        self.is_exposed() || self.slot.is_lent.load(Relaxed)
     }
 
     pub fn is_legacy(&self) -> bool {
@@ -118,7 +136,10 @@ impl StreamRef {
 
     /// Blocks until the work so far is done.
     pub fn synchronize(&self) -> driver::Result<()> {
-        let past = self.slot.order.lock().past();
+        let locked = self.slot.order.lock();
+        self.slot.send_batch()?;
+        let past = locked.past();
+        drop(locked);
         self.device.in_context(|| self.handle.synchronize())?;
         self.finish_wait(&past);
         Ok(())
@@ -151,6 +172,10 @@ impl StreamRef {
                 continue;
             };
             self.refuse_capture(operation)?;
+            if self.slot.is_batch_open() {
+                self.slot.request_send();
+                return Ok(false);
+            }
             // Other code may be blocked on an exposed stream, so its last event is asked first.
             if self.is_exposed() && !host::poll(self.slot.latest()).map_err(blame)? {
                 return Ok(false);

@@ -135,6 +135,8 @@ functions! {
         cuGraphInstantiateWithFlags(*mut Executable, Graph, u64);
         cuGraphExecDestroy(Executable);
         cuGraphExecKernelNodeSetParams_v2(Executable, Node, *const KernelParams);
+        cuGraphExecMemcpyNodeSetParams(Executable, Node, *const Copy3d, Context);
+        cuGraphExecMemsetNodeSetParams(Executable, Node, *const SetParams, Context);
         cuGraphExecUpdate_v2(Executable, Graph, *mut UpdateResult);
         cuGraphNodeSetEnabled(Executable, Node, c_uint);
         cuGraphLaunch(Executable, Stream);

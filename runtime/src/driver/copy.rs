@@ -7,7 +7,7 @@ use super::memory::{MEMORY_DEVICE, MEMORY_HOST};
 use super::{Context, Result, Stream, call, relaxed};
 
 /// One side of a copy of rows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Rows {
     pub on_host: bool,
     pub address: u64,
@@ -16,7 +16,7 @@ pub struct Rows {
 }
 
 /// A copy or a fill, as a value that can be queued or made a node of a graph.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Transfer {
     /// `height` rows of `width` bytes.
     Copy {

@@ -126,6 +126,41 @@ impl Side3d {
     }
 }
 
+enum TransferParams {
+    Copy(Copy3d),
+    Set(SetParams),
+}
+
+impl TransferParams {
+    fn new(transfer: Transfer) -> Self {
+        match transfer {
+            Transfer::Copy {
+                from,
+                to,
+                width,
+                height,
+            } => Self::Copy(Copy3d {
+                from: Side3d::new(from, height),
+                to: Side3d::new(to, height),
+                size: [width, height, 1],
+            }),
+            Transfer::Set {
+                to,
+                value,
+                element_size,
+                bytes,
+            } => Self::Set(SetParams {
+                to,
+                pitch: 0,
+                value,
+                element_size: element_size as c_uint,
+                width: bytes / element_size,
+                height: 1,
+            }),
+        }
+    }
+}
+
 /// Calls a function that adds a node.
 macro_rules! add {
     ($name:ident($graph:expr, $after:expr $(, $argument:expr)*)) => {{
@@ -207,37 +242,13 @@ impl Graph {
         transfer: Transfer,
         context: Context,
     ) -> Result<Node> {
-        match transfer {
-            Transfer::Copy {
-                from,
-                to,
-                width,
-                height,
-            } => {
-                let copy = Copy3d {
-                    from: Side3d::new(from, height),
-                    to: Side3d::new(to, height),
-                    size: [width, height, 1],
-                };
-                // SAFETY: the handles are live, and nothing is copied yet.
-                unsafe { add!(cuGraphAddMemcpyNode(self, after, &copy, context)) }
-            }
-            Transfer::Set {
-                to,
-                value,
-                element_size,
-                bytes,
-            } => {
-                let set = SetParams {
-                    to,
-                    pitch: 0,
-                    value,
-                    element_size: element_size as c_uint,
-                    width: bytes / element_size,
-                    height: 1,
-                };
-                // SAFETY: the handles are live, and nothing is set yet.
-                unsafe { add!(cuGraphAddMemsetNode(self, after, &set, context)) }
+        // SAFETY: the handles are live, and nothing is copied or set yet.
+        unsafe {
+            match TransferParams::new(transfer) {
+                TransferParams::Copy(copy) => {
+                    add!(cuGraphAddMemcpyNode(self, after, &copy, context))
+                }
+                TransferParams::Set(set) => add!(cuGraphAddMemsetNode(self, after, &set, context)),
             }
         }
     }
@@ -313,6 +324,21 @@ impl Executable {
                 node,
                 &KernelParams::new(function, geometry, params)
             ))
+        }
+    }
+
+    /// The driver refuses to change a copy of several rows.
+    pub fn set_transfer(self, node: Node, transfer: Transfer, context: Context) -> Result<()> {
+        // SAFETY: the handles are live, and nothing is copied or set yet.
+        unsafe {
+            match TransferParams::new(transfer) {
+                TransferParams::Copy(copy) => {
+                    call!(cuGraphExecMemcpyNodeSetParams(self, node, &copy, context))
+                }
+                TransferParams::Set(set) => {
+                    call!(cuGraphExecMemsetNodeSetParams(self, node, &set, context))
+                }
+            }
         }
     }
 

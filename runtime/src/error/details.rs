@@ -62,6 +62,7 @@ impl Error {
             | Self::ReadOnly { .. }
             | Self::OutOfBounds { .. }
             | Self::Priority { .. }
+            | Self::BatchedAndBlocking { .. }
             | Self::NoFreeStream { .. }
             | Self::UnknownStream { .. }
             | Self::Timing { .. }

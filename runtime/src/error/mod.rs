@@ -398,6 +398,13 @@ pub enum Error {
         lowest: i32,
     },
 
+    /// A stream cannot be both.
+    #[error(
+        "a blocking stream cannot be batched, since work on the legacy stream would overtake its open batch; turn one option off"
+    )]
+    #[non_exhaustive]
+    BatchedAndBlocking {},
+
     /// Every stream of a stream pool is taken.
     #[error("all {capacity} streams of the pool are taken; release one, or make the pool larger")]
     #[non_exhaustive]

@@ -29,7 +29,7 @@ impl Drop for Capture {
 
 /// Returns a graph of what `work` queues.
 ///
-/// A library may hold the handle of an exposed stream, so such a stream is captured itself. A new stream
+/// A library may hold the handle of a stream that has given it out, so such a stream is captured itself. A new stream
 /// stands in for any other, and for the legacy stream, which cannot be captured.
 pub fn capture(
     stream: &StreamRef,
@@ -37,7 +37,7 @@ pub fn capture(
     mode: CaptureMode,
     work: &mut ForeignWork<'_>,
 ) -> Result<Template> {
-    let is_stand_in = !stream.is_exposed() || stream.is_legacy();
+    let is_stand_in = !stream.is_known_to_others() || stream.is_legacy();
     if !is_stand_in {
         stream.check(operation)?;
     }

@@ -26,7 +26,10 @@ mod resources;
 mod template;
 
 pub use builder::GraphBuilder;
+pub use contents::Contents;
 pub use handle::Graph;
 pub use kernel_node::{KernelNode, Node, Slot};
 pub use options::CaptureOptions;
+pub use recording::Recording;
 pub use resources::{Loans, Resources, with_accesses};
+pub use template::Template;

@@ -13,7 +13,7 @@ use super::options::CaptureOptions;
 use super::preserve::preserve;
 use super::template::Template;
 use super::{early_start, foreign};
-use crate::device::{Block, BlockOwner};
+use crate::device::{Block, BlockOwner, DeviceState};
 use crate::driver::{self, Transfer};
 use crate::error::{Error, Operation, Result};
 use crate::order::{OwnedAccess, StreamIndex};
@@ -22,8 +22,8 @@ use crate::recorder::{KernelWork, Sink, Step, Work, thread};
 use crate::stream::Stream;
 
 pub struct Recording {
-    /// The stream on which it makes buffers of its own.
-    stream: Stream,
+    /// The stream on which it makes buffers of its own. A batch's recording needs none.
+    stream: Option<Stream>,
     pub options: CaptureOptions,
     template: Template,
     pub contents: Contents,
@@ -41,9 +41,19 @@ pub struct Recording {
 impl Recording {
     pub fn new(stream: &Stream, operation: &Operation, options: CaptureOptions) -> Result<Self> {
         thread::check_uncaptured(operation)?;
-        let device = stream.inner.device;
+        let mut recording = Self::of_device(stream.inner.device, operation, options)?;
+        recording.stream = Some(stream.clone());
+        Ok(recording)
+    }
+
+    /// A recording that is given no uploads and no allocations.
+    pub fn of_device(
+        device: &'static DeviceState,
+        operation: &Operation,
+        options: CaptureOptions,
+    ) -> Result<Self> {
         Ok(Self {
-            stream: stream.clone(),
+            stream: None,
             options,
             template: Template(device.call(operation, driver::Graph::create)?, device),
             contents: Contents::default(),
@@ -66,7 +76,9 @@ impl Recording {
         let closed = contents.arena.close(&mut contents.nodes);
         for (block, boundary) in closed.inherited {
             preserve(
-                &self.stream,
+                self.stream
+                    .as_ref()
+                    .expect("a recording that allocates has a stream"),
                 operation,
                 self.template.0,
                 contents,
@@ -83,8 +95,12 @@ impl Recording {
     /// Adds an upload as a copy from device memory that the graph keeps.
     fn add_upload(&mut self, step: &Step<'_, '_>, copy: Transfer, size: usize) -> Result<()> {
         let source = copy.source().expect("an upload is a copy");
+        let stream = self
+            .stream
+            .as_ref()
+            .expect("a recording that uploads has a stream");
         // SAFETY: an upload's source has `size` bytes, which last for the call.
-        let kept = unsafe { self.stream.upload_bytes(step.operation, source, size) }?;
+        let kept = unsafe { stream.upload_bytes(step.operation, source, size) }?;
         self.add(Step {
             accesses: &[kept.reading("from"), step.accesses[0]],
             work: &mut Work::Transfer(copy.with_source(kept.place())),
@@ -202,7 +218,7 @@ impl Recording {
 
 impl Sink for Recording {
     fn add(&mut self, step: Step<'_, '_>) -> Result<()> {
-        let device = self.stream.inner.device;
+        let device = self.template.1;
         let operation = step.operation;
         self.spoiled.clone().map_or(Ok(()), Err)?;
         device.expect(operation, "stream", step.stream.device)?;
@@ -211,7 +227,7 @@ impl Sink for Recording {
         }
         let mut child = None;
         match *step.work {
-            Work::Upload { copy, size } => return self.add_upload(&step, copy, size),
+            Work::Upload { copy, size, .. } => return self.add_upload(&step, copy, size),
             Work::Foreign(ref mut work) => {
                 child = Some(foreign::capture(
                     step.stream,

@@ -6,8 +6,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::device::{Block, DeviceState};
-use crate::order::{Clock, StreamIndex};
+use crate::device::{Block, DeviceState, StreamRef};
+use crate::order::Clock;
 
 const DEFAULT_LIMIT: usize = 256 << 20;
 
@@ -57,18 +57,30 @@ impl Cache {
     ///
     /// A block that other streams may still be using would be safe too, since it keeps its history,
     /// but it would tie the new buffer to work that has nothing to do with it.
+    ///
+    /// A batched stream takes the lowest address instead of the newest block. So a step that repeats
+    /// gets the same temporaries at the same places, in whatever order it dropped them.
     #[inline]
-    pub fn take(&mut self, size: usize, stream: StreamIndex) -> Result<Arc<Block>, Option<Clock>> {
+    pub fn take(&mut self, size: usize, stream: &StreamRef) -> Result<Arc<Block>, Option<Clock>> {
         let mut oldest_busy = None;
+        let mut lowest: Option<(u64, usize)> = None;
         for (index, (block_size, block)) in self.blocks.iter().enumerate().rev() {
-            if *block_size == size {
-                if block.is_free_for(stream) {
-                    return Ok(self.remove(index));
-                }
+            if *block_size != size || lowest.is_some_and(|(address, _)| address < block.address) {
+                continue;
+            }
+            if !block.is_free_for(stream.index()) {
                 oldest_busy = Some(block);
+                continue;
+            }
+            lowest = Some((block.address, index));
+            if !stream.is_batched {
+                break;
             }
         }
-        Err(oldest_busy.map(|block| block.unfinished()))
+        match lowest {
+            Some((_, index)) => Ok(self.remove(index)),
+            None => Err(oldest_busy.map(|block| block.unfinished())),
+        }
     }
 
     #[inline]

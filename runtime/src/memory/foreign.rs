@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::buffer::{Buffer, Owner};
-use crate::device::{ALIGNMENT, Block, BlockOwner, DeviceState, PerDevice, drop_after};
+use crate::device::{ALIGNMENT, Block, BlockOwner, DeviceState, PerDevice, drop_after, host};
 use crate::order::Intervals;
 use crate::recorder::thread;
 use crate::sync::lock;
@@ -57,11 +57,19 @@ impl BlockOwner for ForeignOwner {
     fn take_back(&self, block: Arc<Block>) {
         let device = block.device();
         lock(IMPORTED.get(device)).remove(addresses(&block), block.allocation.key());
+        let uses = block.unfinished();
+        // A batch looks at the allocations of its operations when it is sent.
+        if uses
+            .stamps()
+            .iter()
+            .any(|&stamp| host::may_be_unsent(stamp))
+        {
+            drop_after::later(device, uses.clone(), Box::new(block));
+        }
         let Some(owner) = lock(&self.0).take() else {
             return;
         };
         // The owner's drop may call the driver, which not every thread may.
-        let uses = block.unfinished();
         if uses.is_empty() && thread::is_running() {
             drop_after::now(device, owner);
         } else {

@@ -13,7 +13,7 @@ use crate::recorder::{self, Work, host};
 use crate::stream::Stream;
 
 /// The sizes of a staging buffer. Copies run at full speed well before the largest.
-const SMALLEST_STAGING: usize = 64 << 10;
+const SMALLEST_STAGING: usize = 4 << 10;
 const LARGEST_STAGING: usize = 4 << 20;
 
 /// A part of a download that fits a staging buffer.
@@ -43,8 +43,10 @@ impl Stream {
         // The driver copies ordinary memory aside during the call, unless the GPU can read it in place.
         let is_read_at_once = copy.is_empty()
             || !device.reads_pageable_memory && !self.is_pinned(operation, source)?;
+        // A batch can hold a copy back only if its source lasts.
+        let wants_staging = !copy.is_empty() && (!is_read_at_once || self.inner.is_batching());
         let mut staging = None;
-        if !is_read_at_once
+        if wants_staging
             && size <= LARGEST_STAGING
             && let Some(pinned) = self.staging_buffer(size)?
         {
@@ -64,7 +66,11 @@ impl Stream {
             accesses[1] = staging.reading("from");
             count = 2;
         }
-        let mut work = Work::Upload { copy, size };
+        let mut work = Work::Upload {
+            copy,
+            size,
+            is_staged: staging.is_some(),
+        };
         // SAFETY: the source is read during the call, is tracked, or is waited for below.
         let queued =
             unsafe { recorder::perform(&self.inner, operation, &accesses[..count], &mut work) };

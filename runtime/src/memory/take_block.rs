@@ -39,7 +39,7 @@ impl Pool {
             return Err(self.over_budget(operation, size));
         }
         cache.used += size;
-        let busy = match cache.take(size, stream.index()) {
+        let busy = match cache.take(size, stream) {
             Ok(block) => return Ok(block),
             Err(busy) => busy,
         };
@@ -92,7 +92,7 @@ impl Request<'_> {
     #[inline(never)]
     fn meet(&self, busy: Option<Clock>) -> Result<Arc<Block>> {
         if busy.is_some_and(|uses| self.needs_no_wait(&uses))
-            && let Ok(block) = lock(&self.pool.cache).take(self.size, self.stream.index())
+            && let Ok(block) = lock(&self.pool.cache).take(self.size, self.stream)
         {
             return Ok(block);
         }

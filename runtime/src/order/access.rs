@@ -240,6 +240,17 @@ impl OwnedAccess {
         self.span == other.span && self.mode == other.mode && self.generation == other.generation
     }
 
+    /// Whether the two use the same bytes in the same way, perhaps as different buffers.
+    #[inline]
+    pub fn is_same_use_as(&self, other: &Self) -> bool {
+        self.span == other.span && self.mode == other.mode
+    }
+
+    /// Whether the two are of one allocation, and not of two that had the same key in turn.
+    pub fn is_same_allocation_as(&self, other: &Self) -> bool {
+        self.memory() == other.memory() && self.generation.abs_diff(other.generation) < 1 << 32
+    }
+
     /// The bytes that both use, if one of them writes those.
     pub fn conflict_with(&self, other: &Self) -> Option<Range<usize>> {
         let start = self.bytes().start.max(other.bytes().start);

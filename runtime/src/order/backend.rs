@@ -19,6 +19,12 @@ pub trait Backend: EventLogs {
     /// stream can ask for the event that it needs.
     fn is_alone(&self) -> bool;
 
+    /// Whether the stream has recorded operations whose driver calls it may have put off.
+    fn has_open_batch(&self) -> bool;
+
+    /// Makes those calls, if there are any.
+    fn send_batch(&self) -> Result<(), Self::Error>;
+
     /// Is told that work was queued, but that the event which had to follow at once could not be.
     fn lost_event(&self, error: Self::Error);
 }

@@ -31,6 +31,9 @@
 //! has waited for the stream, or because the next operation has replaced every stamp of this one.
 //! A device's only stream is not flushed until someone asks, and that event stands for all earlier work.
 //!
+//! A batched stream puts off its operations' driver calls, and records no event between them. Whatever
+//! flushes the stream or queues a wait on it first has the [`Backend`] send that batch.
+//!
 //! # An example
 //!
 //! | step | what the program does | what happens here |

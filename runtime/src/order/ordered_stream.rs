@@ -1,6 +1,6 @@
 //! A stream's lock, and the one way to add an operation to it.
 
-use super::stream_tracker::StreamTracker;
+use super::stream_tracker::{EarlierWork, StreamTracker};
 use super::{Access, Backend, Clock, EventLog, Stamp, StreamIndex};
 use crate::sync::{Mutex, MutexGuard, lock, pause, try_lock};
 
@@ -9,6 +9,8 @@ use crate::sync::{Mutex, MutexGuard, lock, pause, try_lock};
 pub enum EventPolicy {
     /// As late as possible. Queueing the work is one driver call that does not wait for the stream.
     Lazy,
+    /// Like `Lazy`, but if the stream has an open batch, the work joins it with no event between.
+    Batched,
     /// Queueing the work may take long, so earlier work gets its event first, even on a device's
     /// only stream. Nobody who needs that event then has to wait for the stream's lock.
     FlushBefore,
@@ -61,13 +63,22 @@ impl OrderedStream {
     ) -> Result<R, B::Error> {
         let mut stream = self.lock();
         if policy != EventPolicy::FlushAround {
-            let may_defer_flush = policy == EventPolicy::Lazy && backend.is_alone();
-            return enqueue(stream.begin(backend, accesses, after, may_defer_flush)?);
+            let earlier = match policy {
+                EventPolicy::Batched if backend.has_open_batch() => EarlierWork::InSameBatch,
+                EventPolicy::FlushBefore => EarlierWork::Flush,
+                _ if backend.is_alone() => EarlierWork::FlushIfWanted,
+                _ => EarlierWork::Flush,
+            };
+            return enqueue(stream.begin(backend, accesses, after, earlier)?);
         }
         stream.flush(backend)?;
         stream.tracker.reserve_event(backend, &self.log)?;
         let mut guard = FlushOnDrop { stream, backend };
-        enqueue(guard.stream.begin(backend, accesses, after, false)?)
+        enqueue(
+            guard
+                .stream
+                .begin(backend, accesses, after, EarlierWork::Flush)?,
+        )
     }
 
     /// Returns once operation `tick` has an event or is complete, flushing the stream if need be.
@@ -115,9 +126,9 @@ impl LockedStream<'_> {
         backend: &B,
         accesses: &[Access<'_>],
         after: Option<Stamp>,
-        may_defer_flush: bool,
+        earlier: EarlierWork,
     ) -> Result<Submitted<'_>, B::Error> {
-        (self.tracker).begin(backend, self.log, accesses, after, may_defer_flush)?;
+        (self.tracker).begin(backend, self.log, accesses, after, earlier)?;
         Ok(Submitted {
             stamp: self.tracker.latest(),
             waits: self.tracker.waits(),

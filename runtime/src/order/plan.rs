@@ -164,6 +164,57 @@ impl Plan {
     }
 }
 
+/// Checks whether a plan's edges still suffice once some accesses have changed. It is kept so that a
+/// check does not allocate.
+#[derive(Default)]
+pub struct Recheck {
+    /// The keys of the allocations that have a changed access.
+    suspects: Vec<usize>,
+    histories: Vec<History>,
+}
+
+impl Recheck {
+    #[inline]
+    pub fn suspect(&mut self, changed: &OwnedAccess) {
+        self.suspects.push(changed.memory());
+    }
+
+    /// Whether `plan` orders all conflicts on the suspects, if its nodes make these accesses.
+    pub fn passes<'a>(
+        &mut self,
+        plan: &Plan,
+        accesses: impl Iterator<Item = &'a [OwnedAccess]>,
+    ) -> bool {
+        if self.suspects.is_empty() {
+            return true;
+        }
+        self.suspects.sort_unstable();
+        self.suspects.dedup();
+        if self.histories.len() < self.suspects.len() {
+            self.histories
+                .resize_with(self.suspects.len(), History::default);
+        }
+        let mut is_ordered = true;
+        for (node, accesses) in plan.nodes.iter().zip(accesses) {
+            for access in accesses {
+                let Ok(index) = self.suspects.binary_search(&access.memory()) else {
+                    continue;
+                };
+                let history = &mut self.histories[index];
+                history.dependencies(access.bytes(), access.mode, &mut |earlier| {
+                    is_ordered &= node.ancestors.covers(earlier);
+                });
+                history.record(access.bytes(), access.mode, node.stamp);
+            }
+        }
+        self.histories[..self.suspects.len()]
+            .iter_mut()
+            .for_each(History::clear);
+        self.suspects.clear();
+        is_ordered
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::LazyLock;

@@ -20,6 +20,16 @@ const SHORT_CLOCK: usize = 4;
 /// among a thousand streams. Beyond it, a stream may wait for work that it follows through a third.
 const LONGEST_CLOCK: usize = 32;
 
+/// What a new operation does about earlier ones that access trackers name and that have no event.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EarlierWork {
+    Flush,
+    /// Flushes only if someone has [asked](EventLog::want_event).
+    FlushIfWanted,
+    /// Leaves them, unless the new operation must wait for another stream.
+    InSameBatch,
+}
+
 pub struct StreamTracker {
     stream: StreamIndex,
     /// The latest operation.
@@ -74,7 +84,7 @@ impl StreamTracker {
         log: &EventLog,
         accesses: &[Access<'_>],
         after: Option<Stamp>,
-        may_defer_flush: bool,
+        earlier: EarlierWork,
     ) -> Result<(), B::Error> {
         let previous = self.tick;
         self.tick += 1;
@@ -86,11 +96,13 @@ impl StreamTracker {
         self.has_unflushed |= self.stamps > replaced;
         self.stamps = stamps;
 
-        if self.has_unflushed && (!may_defer_flush || log.is_event_wanted()) {
-            self.record_event(backend, log, previous)?;
-        }
-        if self.new_segments >= SEGMENTS_BETWEEN_POLLS {
-            self.let_histories_shrink(backend, log, previous)?;
+        if earlier != EarlierWork::InSameBatch {
+            if self.has_unflushed && (earlier == EarlierWork::Flush || log.is_event_wanted()) {
+                self.record_event(backend, log, previous)?;
+            }
+            if self.new_segments >= SEGMENTS_BETWEEN_POLLS {
+                self.let_histories_shrink(backend, log, previous)?;
+            }
         }
         if self.waits.is_empty() {
             return Ok(());
@@ -167,9 +179,11 @@ impl StreamTracker {
     ) -> Result<(), B::Error> {
         // A stream that asks another for an event must owe none, or the two could wait for each other.
         let lacks_event = |need: &Stamp| !backend.log(need.stream).covers(need.tick);
-        if self.has_unflushed && self.waits.iter().any(lacks_event) {
+        // An open batch ends here, so that neither it nor its event is held up by these waits.
+        if self.has_unflushed && (backend.has_open_batch() || self.waits.iter().any(lacks_event)) {
             self.record_event(backend, log, previous)?;
         }
+        backend.send_batch()?;
         let mut needs = mem::take(&mut self.waits);
         let waited = self.wait_for_all(backend, &mut needs);
         self.waits = needs;
@@ -297,6 +311,7 @@ impl StreamTracker {
         tick: u64,
     ) -> Result<(), B::Error> {
         if !log.covers(tick) {
+            backend.send_batch()?;
             let event = self.take_event(backend, log)?;
             backend
                 .record(event.handle())

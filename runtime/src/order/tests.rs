@@ -74,6 +74,14 @@ impl Backend for Pretend<'_> {
         self.0.is_alone
     }
 
+    fn has_open_batch(&self) -> bool {
+        false
+    }
+
+    fn send_batch(&self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     fn lost_event(&self, error: Infallible) {
         match error {}
     }

@@ -3,10 +3,11 @@
 //! Both are inlined into their callers. There the kind of work is known, so a launch pays for none of
 //! the branches that other kinds take.
 
-use super::{Step, Work, blame, thread, trace};
+use super::{Step, Work, batch, blame, thread, trace};
 use crate::device::{DeviceState, StreamRef, stalls};
+use crate::driver;
 use crate::error::{Error, Operation, Result, fail};
-use crate::order::{Access, EventPolicy, Span, Stamp};
+use crate::order::{Access, Backend, EventPolicy, Span, Stamp};
 
 /// An operation that has passed its checks. It holds no lock and has queued nothing.
 #[must_use]
@@ -80,7 +81,8 @@ impl<'a> Preflight<'a> {
         Self { accesses, ..self }
     }
 
-    /// Runs `work` after every use that its accesses conflict with, or adds it to this thread's capture.
+    /// Runs `work` after every use that its accesses conflict with, or adds it to this thread's capture
+    /// or to the stream's batch.
     /// Returns the operation's stamp, unless it was captured or skipped.
     ///
     /// # Safety
@@ -112,18 +114,28 @@ impl<'a> Preflight<'a> {
         if work.is_skipped() {
             return Ok(None);
         }
+        if self.stream.is_batched {
+            // SAFETY: the caller has vouched for the work.
+            return unsafe { self.run_batched(work) }.map(Some);
+        }
         let policy = work.event_policy();
         // SAFETY: the caller has vouched for the work.
-        unsafe { self.submit(work, policy) }.map(Some)
+        unsafe { self.submit(work, policy, |_| Ok(false)) }.map(Some)
     }
 
-    /// Locks the stream, queues the waits, records the accesses, and queues the work.
+    /// Locks the stream, queues the waits, records the accesses, and queues the work, unless `hold`
+    /// says that it has taken that over.
     ///
     /// # Safety
     ///
     /// As for [`commit`](Self::commit).
     #[inline(always)]
-    unsafe fn submit(&self, work: &mut Work<'_>, policy: EventPolicy) -> Result<Stamp> {
+    unsafe fn submit(
+        &self,
+        work: &mut Work<'_>,
+        policy: EventPolicy,
+        hold: impl FnOnce(&Work<'_>) -> driver::Result<bool>,
+    ) -> Result<Stamp> {
         let StreamRef {
             device,
             slot,
@@ -152,6 +164,9 @@ impl<'a> Preflight<'a> {
                 if let Some(launch) = launch {
                     slot.launches.push(launch);
                 }
+                if hold(work)? {
+                    return Ok(submitted.stamp);
+                }
                 // SAFETY: the caller has vouched for the work, and the waits that order it are queued.
                 match unsafe { work.enqueue(handle) } {
                     Err(cause) if launch.is_some() => {
@@ -166,6 +181,34 @@ impl<'a> Preflight<'a> {
             },
         );
         queued.map_err(blame)
+    }
+
+    /// Adds work to the stream's batch. Work that cannot join a batch has it sent, and follows it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`commit`](Self::commit).
+    #[inline(never)]
+    unsafe fn run_batched(self, work: &mut Work<'_>) -> Result<Stamp> {
+        let joins = work.can_be_batched();
+        // An allocation follows nothing, so it can overtake the batch.
+        let overtakes = matches!(work, Work::Allocate { .. });
+        let policy = if joins || overtakes {
+            EventPolicy::Batched
+        } else {
+            work.event_policy()
+        };
+        let hold = |work: &Work<'_>| {
+            if joins {
+                return batch::add(self.stream, self.operation, self.accesses, work);
+            }
+            if !overtakes {
+                self.stream.slot.send_batch()?;
+            }
+            Ok(false)
+        };
+        // SAFETY: the caller has vouched for the work, and a batch does no more than the work would.
+        unsafe { self.submit(work, policy, hold) }
     }
 
     /// Runs work that may stall its stream, or whose stream [is restricted](StreamRef::is_restricted).
@@ -184,7 +227,7 @@ impl<'a> Preflight<'a> {
         let mut submit = || {
             let mut stall = work.may_stall().then(stalls::Queueing::begin);
             // SAFETY: this function's caller has vouched for the work.
-            let stamp = unsafe { self.submit(work, EventPolicy::FlushAround) }?;
+            let stamp = unsafe { self.submit(work, EventPolicy::FlushAround, |_| Ok(false)) }?;
             if let Some(stall) = &mut stall {
                 stall.queued_as(stamp);
             }

@@ -16,7 +16,8 @@
 //!   the events around it are recorded, and whether a graph can repeat it.
 //! - [`Preflight::commit`](commit::Preflight::commit) takes the work, and alone decides what becomes of it. Work that is to run
 //!   goes to [`OrderedStream::submit`](crate::order::OrderedStream::submit), which queues the waits
-//!   and records the accesses. Work that is being captured goes to a [`Sink`].
+//!   and records the accesses. On a batched stream, its driver call is then left to a [`Batch`]. Work
+//!   that is being captured goes to a [`Sink`].
 //! - Each thread has a [mode](thread): it is running operations, or capturing them, or in a place
 //!   where it may make no call.
 //!
@@ -41,6 +42,7 @@
 //!
 //! `docs/internals.md` follows one launch and one captured launch through the code.
 
+mod batch;
 pub mod blame;
 pub mod callback;
 mod commit;
@@ -51,6 +53,7 @@ pub mod thread;
 pub mod trace;
 mod work;
 
+pub use batch::{Added, Batch, BatchCounters, Outcome, attach_batch};
 pub use commit::{perform, preflight};
 pub use sink::{Sink, Step};
 pub use work::{ForeignWork, KernelWork, Work};

@@ -30,6 +30,8 @@ pub enum Work<'a> {
     Upload {
         copy: Transfer,
         size: usize,
+        /// Whether the source is a pinned buffer of ours, which the second access keeps alive.
+        is_staged: bool,
     },
     /// A copy to host memory for which the caller then waits.
     Download(Transfer),
@@ -82,6 +84,15 @@ pub struct KernelWork<'a> {
     pub is_opaque: bool,
 }
 
+impl KernelWork<'_> {
+    /// The size of each parameter, if that is known.
+    #[inline]
+    pub fn param_sizes(&self) -> Option<&'static [u32]> {
+        let sizes = self.variants?.param_sizes()?;
+        (sizes.len() == self.params.len()).then_some(sizes)
+    }
+}
+
 /// Work that the user's closure queues.
 pub struct ForeignWork<'a> {
     pub enqueue: &'a mut dyn FnMut(driver::Stream),
@@ -115,6 +126,17 @@ impl Work<'_> {
             Self::Empty | Self::Kernel(_) | Self::Transfer(_) | Self::Upload { .. } => true,
             Self::Callback(callback) => callback.as_ref().is_some_and(Callback::is_repeatable),
             Self::Foreign(foreign) => foreign.is_capturable,
+            _ => false,
+        }
+    }
+
+    /// Whether its driver call can be put off, and can become a node of a graph that needs no owner.
+    #[inline(always)]
+    pub fn can_be_batched(&self) -> bool {
+        match self {
+            Self::Kernel(kernel) => kernel.param_sizes().is_some(),
+            Self::Transfer(_) => true,
+            Self::Upload { is_staged, .. } => *is_staged,
             _ => false,
         }
     }
@@ -187,7 +209,7 @@ impl Work<'_> {
     /// The work is sound as [`commit`](super::commit::Preflight::commit) requires, and `stream` follows every
     /// operation that it conflicts with.
     #[inline(always)]
-    pub(super) unsafe fn enqueue(&mut self, stream: driver::Stream) -> driver::Result<()> {
+    pub unsafe fn enqueue(&mut self, stream: driver::Stream) -> driver::Result<()> {
         // SAFETY: each call does just what the variant says, to memory that no other work is using.
         unsafe {
             match self {

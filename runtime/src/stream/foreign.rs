@@ -99,18 +99,35 @@ impl Stream {
     /// Its `CUstream`, which is good until the last clone is dropped.
     ///
     /// From now on each operation on it records its event at once, and checks that no other code
-    /// is capturing it. Work that others queue there is not recorded unless it is in a
+    /// is capturing it. A batched stream sends its batch, and batches no more. Work that others queue there is not recorded unless it is in a
     /// [`Preflight::commit`](crate::Preflight::commit) or a hand-off.
     pub fn to_raw(&self) -> Result<*mut c_void> {
         const OPERATION: Operation = Operation::new("exporting a stream");
         if !self.inner.is_exposed() {
             self.inner.device.call(&OPERATION, || self.inner.expose())?;
         }
+        Ok(self.register_handle())
+    }
+
+    /// Like [`to_raw`](Self::to_raw), for a library that is called only inside
+    /// [`Preflight::commit`](crate::Preflight::commit). The stream stays as fast as it was, and a batched
+    /// one goes on batching between those calls.
+    ///
+    /// # Safety
+    ///
+    /// Outside the closures of this stream's commits, nothing queues work on the handle, waits for it
+    /// or captures it.
+    pub unsafe fn to_raw_for_commits(&self) -> *mut c_void {
+        self.inner.lend();
+        self.register_handle()
+    }
+
+    fn register_handle(&self) -> *mut c_void {
         let handle = self.inner.handle;
         with_entry(self.inner.device, handle, |known| {
             *known = Arc::downgrade(&self.shared)
         });
-        Ok(ptr::with_exposed_provenance_mut(handle.0))
+        ptr::with_exposed_provenance_mut(handle.0)
     }
 
     /// Where another library's object for this stream is kept.

@@ -10,7 +10,7 @@ use crate::device::{Ownership, PerDevice, Registration, StreamRef};
 use crate::driver;
 use crate::error::{Error, Operation, Result};
 use crate::recorder::callback::Panics;
-use crate::recorder::{blame, host, thread};
+use crate::recorder::{BatchCounters, blame, host, thread};
 use crate::sync::lock;
 
 const CREATE: Operation = Operation::new("creating a stream");
@@ -32,6 +32,7 @@ pub(super) struct Shared {
     pub registration: Registration,
     device: Device,
     pub panics: Arc<Panics>,
+    counters: Arc<Mutex<BatchCounters>>,
 }
 
 /// A thread's default stream on one device.
@@ -55,6 +56,8 @@ impl Drop for PerThread {
 pub struct StreamOptions {
     blocking: bool,
     priority: i32,
+    batched: bool,
+    no_early_start: bool,
 }
 
 impl StreamOptions {
@@ -66,6 +69,40 @@ impl StreamOptions {
     /// Whether its work and that of the legacy default stream wait for each other.
     pub fn blocking(self, blocking: bool) -> Self {
         Self { blocking, ..self }
+    }
+
+    /// Whether it sends repeating sequences of operations to the GPU as graphs.
+    ///
+    /// A batched stream gives the results of an ordinary one. It holds its launches, copies and fills
+    /// back until [`Stream::flush`], or until something needs one of them. A sequence that it has seen
+    /// before then runs as a graph with edges from data, in which only the changed arguments are updated.
+    ///
+    /// ```
+    /// # fn example(device: kernelbind::Device) -> kernelbind::Result<()> {
+    /// let stream = device.new_stream_with(kernelbind::StreamOptions::new().batched(true))?;
+    /// let mut rows = stream.zeros::<u32>(64)?;
+    /// for step in 0..10 {
+    ///     for mut row in rows.chunks_mut(8) {
+    ///         stream.fill(&mut row, step)?;
+    ///     }
+    ///     stream.flush()?;
+    /// }
+    /// assert_eq!(stream.download(&rows)?, [9; 64]);
+    /// assert!(stream.batch_counters().replayed >= 8);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn batched(self, batched: bool) -> Self {
+        Self { batched, ..self }
+    }
+
+    /// Whether the kernels of a batch may [start early](crate::CaptureOptions::early_start), as they do
+    /// by default.
+    pub fn early_start(self, early_start: bool) -> Self {
+        Self {
+            no_early_start: !early_start,
+            ..self
+        }
     }
 
     /// One of [`Device::stream_priorities`]. A lower number is more urgent.
@@ -84,9 +121,17 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If the device has no such priority.
+    /// If the device has no such priority, or the stream is to be both blocking and batched.
     pub fn new_stream_with(&self, options: StreamOptions) -> Result<Stream> {
-        let StreamOptions { blocking, priority } = options;
+        let StreamOptions {
+            blocking,
+            priority,
+            batched,
+            no_early_start,
+        } = options;
+        if blocking && batched {
+            return Err(Error::BatchedAndBlocking {});
+        }
         if priority != 0 {
             let (highest, lowest) = self.stream_priorities()?.into_inner();
             if !(highest..=lowest).contains(&priority) {
@@ -100,7 +145,15 @@ impl Device {
         let stream = self
             .0
             .call(&CREATE, || driver::Stream::create(blocking, priority))?;
-        Ok(self.adopt(stream, Ownership::Owned { blocking }, &mut Weak::new()))
+        let stream = self.adopt(
+            stream,
+            Ownership::Owned { blocking, batched },
+            &mut Weak::new(),
+        );
+        if batched {
+            stream.start_batching(!no_early_start);
+        }
+        Ok(stream)
     }
 
     /// The priorities that a stream can have, from the most urgent to the least.
@@ -161,6 +214,7 @@ impl Device {
                 registration: Registration::new(self.0, stream, ownership, blame::is_on()),
                 device: self.clone(),
                 panics: Arc::default(),
+                counters: Arc::default(),
             })
         });
         *known = Arc::downgrade(&shared);
@@ -185,6 +239,10 @@ impl Stream {
         }
     }
 
+    pub(crate) fn counters(&self) -> &Arc<Mutex<BatchCounters>> {
+        &self.shared.counters
+    }
+
     pub(crate) fn panics(&self) -> &Arc<Panics> {
         &self.shared.panics
     }
@@ -207,7 +265,8 @@ impl Stream {
     }
 
     /// Whether all work queued so far is done. This does not block. While another thread is in the
-    /// middle of queueing work on the stream, the answer is `false`.
+    /// middle of queueing work on the stream, the answer is `false`. So it is for a batched stream
+    /// with an open batch, which a background thread then sends.
     ///
     /// # Errors
     ///

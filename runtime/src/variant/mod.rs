@@ -9,6 +9,7 @@
 //! A variant is compiled from the embedded PTX when a graph first needs it. Any failure only means
 //! that the original runs, on full edges.
 
+mod params;
 mod ptx;
 #[cfg(test)]
 mod tests;
@@ -58,6 +59,7 @@ pub struct Variants {
     original: Function,
     /// For each `Trigger`.
     compiled: [OnceLock<Option<Function>>; 2],
+    param_sizes: OnceLock<Option<Box<[u32]>>>,
 }
 
 impl Variants {
@@ -68,12 +70,20 @@ impl Variants {
             entry,
             original,
             compiled: Default::default(),
+            param_sizes: OnceLock::new(),
         }
     }
 
     /// The variant with that trigger, if the kernel can have one. The first call compiles it.
     pub fn get(&self, device: &DeviceState, trigger: Trigger) -> Option<Function> {
         *self.compiled[trigger as usize].get_or_init(|| self.compile(device, trigger))
+    }
+
+    /// The size of each parameter, which the kernel and its variants share.
+    #[inline]
+    pub fn param_sizes(&self) -> Option<&[u32]> {
+        let read = || params::sizes(self.source.outline()?.text_of(self.entry.to_str().ok()?)?);
+        self.param_sizes.get_or_init(read).as_deref()
     }
 
     /// Compiles all of them now.

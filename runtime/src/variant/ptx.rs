@@ -75,6 +75,12 @@ impl<'a> Outline<'a> {
         outline
     }
 
+    /// The text of the kernel `entry`.
+    pub fn text_of(&self, entry: &str) -> Option<&'a str> {
+        let index = *self.by_name.get(entry)?.last()?;
+        Some(&self.text[self.items[index].bytes.clone()])
+    }
+
     /// The variant of the kernel `entry`, if it can have one.
     pub fn variant(&self, entry: &str, trigger: Trigger) -> Option<String> {
         let kernel = self.by_name.get(entry)?;

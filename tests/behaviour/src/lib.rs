@@ -9,7 +9,7 @@ use std::fmt::Debug;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 
-use kernelbind::{Device, Result, Stream, kernel};
+use kernelbind::{Device, Result, Stream, StreamOptions, kernel};
 use kernelbind_sim_control::Simulator;
 
 /// Where the builder left its results for this package.
@@ -82,6 +82,12 @@ pub fn refuse_simulator() {
 /// A new stream on [`device`].
 pub fn stream() -> Stream {
     device().new_stream().unwrap()
+}
+
+/// A new batched stream on [`device`].
+pub fn batched() -> Stream {
+    let options = StreamOptions::new().batched(true);
+    device().new_stream_with(options).unwrap()
 }
 
 /// Several new streams on [`device`].

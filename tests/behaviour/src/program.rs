@@ -32,13 +32,13 @@ pub struct Commons {
 }
 
 impl Commons {
-    /// With that many shared streams.
+    /// With that many shared streams, of which the second is batched.
     pub fn new(device: &Device, streams: usize) -> Result<Self> {
         let constant: Vec<u32> = (100..148).collect();
         Ok(Self {
             constant: Modelled(device.new_stream()?.upload(&constant)?, constant),
             streams: (0..streams)
-                .map(|_| device.new_stream())
+                .map(|index| device.new_stream_with(StreamOptions::new().batched(index == 1)))
                 .collect::<Result<_>>()?,
             passed: Mutex::default(),
             lender: StreamPool::new(device, 64),
@@ -96,6 +96,9 @@ impl Program<'_> {
         if self.buffers.len() < 2 {
             return self.allocate(&stream);
         }
+        if stream.is_batched() && self.random.random_bool(0.15) {
+            return self.repeat(&stream);
+        }
         // The operation writes `target`, which is then put back, and may read any of the others.
         let index = self.random.random_range(0..self.buffers.len());
         let mut target = self.buffers.swap_remove(index);
@@ -115,6 +118,68 @@ impl Program<'_> {
         }
         self.buffers.push(target);
         Ok(())
+    }
+
+    /// Runs one sequence of kinds of operation a few times. Now and then an operation gets other memory,
+    /// so that the same kernels conflict in other ways.
+    fn repeat(&mut self, stream: &Stream) -> Result<()> {
+        let mut sequence: Vec<_> = (0..self.random.random_range(4..8))
+            .map(|_| (self.random.random_range(0..6), self.random.random::<u64>()))
+            .collect();
+        let changes = [0.0, 0.2, 1.0][self.random.random_range(0..3)];
+        for _ in 0..self.random.random_range(2..7) {
+            stream.flush()?;
+            for (kind, memory) in &mut sequence {
+                if self.random.random_bool(changes) {
+                    *memory = self.random.random();
+                }
+                self.repeatable(stream, *kind, *memory)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// One operation on runs of four elements, which the seed `memory` picks.
+    fn repeatable(&mut self, stream: &Stream, kind: u32, memory: u64) -> Result<()> {
+        let salt = self.random.random_range(1..3);
+        let mut runs: Vec<_> = (self.buffers.iter_mut())
+            .flat_map(|Modelled(buffer, model)| {
+                buffer.chunks_mut(4).zip(model.chunks_mut(4)).take(2)
+            })
+            .take(6)
+            .collect();
+        if runs.len() < 2 {
+            return Ok(());
+        }
+        let mut random = SmallRng::seed_from_u64(memory);
+        let mut take_run = || runs.swap_remove(random.random_range(0..runs.len()));
+        let ((mut from, from_model), (mut to, to_model)) = (take_run(), take_run());
+        match kind {
+            0 => {
+                to_model.swap_with_slice(from_model);
+                exchange::launch(stream, (&mut from, &mut to))
+            }
+            1 => {
+                to_model.copy_from_slice(from_model);
+                stream.copy(&from, &mut to)
+            }
+            2 => {
+                to_model.copy_from_slice(&[salt, 1, 2, 3]);
+                stream.upload_to(to_model, &mut to)
+            }
+            3 => {
+                let mut temporary = stream.zeros(4)?;
+                let mut temporary_model = [0; 4];
+                mixed(&mut temporary_model, salt, from_model, None);
+                mixed(to_model, salt, &temporary_model, None);
+                mix::launch(stream, (salt, Some(&from), None, &mut temporary))?;
+                mix::launch(stream, (salt, Some(&temporary), None, &mut to))
+            }
+            _ => {
+                mixed(to_model, salt, from_model, None);
+                mix::launch(stream, (salt, Some(&from), None, &mut to))
+            }
+        }
     }
 
     fn finish(mut self) -> Result<()> {
@@ -156,6 +221,9 @@ impl Program<'_> {
                     let stream = self.commons.lender.get(id)?;
                     self.commons.lender.release(id).map(|()| stream)?
                 }
+                4..11 => self
+                    .device
+                    .new_stream_with(StreamOptions::new().batched(true))?,
                 _ => self.device.new_stream()?,
             });
         }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use kernelbind::Result;
 use kernelbind_sim_control::Simulator;
-use kernelbind_tests::{alone, amount, device, mix, stream, streams};
+use kernelbind_tests::{alone, amount, batched, device, mix, stream, streams};
 
 struct Counting;
 
@@ -124,6 +124,29 @@ fn a_steady_replay_or_update_makes_no_heap_allocation() {
             graph.launch(&stream)
         };
         assert_eq!(steady_allocations(step)?, 0);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_steady_batch_makes_no_heap_allocation() {
+    alone(|| {
+        let stream = batched();
+        let (x, mut out) = (stream.zeros(64)?, stream.zeros(1)?);
+        let step = |step: usize| {
+            let mut temporary = stream.zeros(1)?;
+            let moving = x.slice(step % 64..);
+            mix::launch(&stream, (step as u32, Some(&moving), None, &mut temporary))?;
+            mix::launch(&stream, (1, Some(&temporary), None, &mut out))?;
+            if step % 10 == 9 {
+                stream.synchronize()
+            } else {
+                Ok(())
+            }
+        };
+        assert_eq!(steady_allocations(step)?, 0);
+        assert!(stream.batch_counters().replayed > 3990);
         Ok(())
     });
 }

@@ -31,7 +31,10 @@ struct Driver {
     /// What each stream follows, what each event covers, and what the host has seen complete.
     streams: [Past; STREAMS],
     events: Vec<Past>,
+    /// The operations of each stream's open batch, which no event covers until they are sent.
+    unsent: [Past; STREAMS],
     complete: Past,
+    batched: Past,
     /// The last operation of each event waited for since the stream's last operation.
     waited: [Vec<usize>; STREAMS],
 }
@@ -41,6 +44,8 @@ struct World {
     buffers: [Allocation; 2],
     /// Whether each stream takes itself for its device's only one.
     alone: AtomicBool,
+    /// Breaks batches on purpose.
+    never_sends: AtomicBool,
     released: (Sender<()>, Unmodelled<Receiver<()>>),
     /// Its lock must not order anything in the model, as the real driver's need not.
     driver: Unmodelled<Driver>,
@@ -89,6 +94,18 @@ impl Backend for StreamBackend<'_> {
         self.0.alone.load(Relaxed)
     }
 
+    fn has_open_batch(&self) -> bool {
+        !self.0.driver.lock().unwrap().unsent[self.1].is_empty()
+    }
+
+    fn send_batch(&self) -> Result<(), Infallible> {
+        let driver = &mut *self.0.driver.lock().unwrap();
+        if !self.0.never_sends.load(Relaxed) {
+            driver.streams[self.1].append(&mut driver.unsent[self.1]);
+        }
+        Ok(())
+    }
+
     fn lost_event(&self, error: Infallible) {
         match error {}
     }
@@ -105,6 +122,10 @@ fn conflict(ours: &[Access], theirs: &[Access]) -> bool {
 impl World {
     fn submit(&self, stream: usize, accesses: &[Access]) {
         self.submit_and(stream, accesses, EventPolicy::Lazy, || ());
+    }
+
+    fn batch(&self, stream: usize, accesses: &[Access]) {
+        self.submit_and(stream, accesses, EventPolicy::Batched, || ());
     }
 
     /// `meanwhile` runs with the stream still locked, as the closure of a foreign call does.
@@ -127,7 +148,10 @@ impl World {
         let backend = StreamBackend(self, stream);
         let Ok(()) = self.streams[stream].submit(&backend, &borrowed, None, policy, |_| {
             let alone = backend.is_alone();
-            self.driver.lock().unwrap().enqueue(stream, accesses, alone);
+            self.driver
+                .lock()
+                .unwrap()
+                .enqueue(stream, accesses, alone, policy);
             meanwhile();
             Ok(())
         });
@@ -144,11 +168,12 @@ impl World {
 }
 
 impl Driver {
-    /// Among streams that are `alone`, an event may cover more than is needed.
-    fn enqueue(&mut self, stream: usize, accesses: &[Access], alone: bool) {
+    /// Among streams that are `alone`, and after a batch, an event may cover more than is needed.
+    fn enqueue(&mut self, stream: usize, accesses: &[Access], alone: bool, policy: EventPolicy) {
         for (earlier, theirs) in self.operations.iter().enumerate() {
-            let follows =
-                self.streams[stream].contains(&earlier) || self.complete.contains(&earlier);
+            let follows = self.streams[stream].contains(&earlier)
+                || self.unsent[stream].contains(&earlier)
+                || self.complete.contains(&earlier);
             assert!(
                 follows || !conflict(accesses, theirs),
                 "{accesses:?} does not follow {theirs:?}"
@@ -156,12 +181,19 @@ impl Driver {
         }
         for waited in self.waited[stream].drain(..) {
             assert!(
-                alone || conflict(accesses, &self.operations[waited]),
+                alone
+                    || self.batched.contains(&waited)
+                    || conflict(accesses, &self.operations[waited]),
                 "{accesses:?} waited for {:?}",
                 self.operations[waited]
             );
         }
-        self.streams[stream].insert(self.operations.len());
+        if policy == EventPolicy::Batched {
+            self.unsent[stream].insert(self.operations.len());
+            self.batched.insert(self.operations.len());
+        } else {
+            self.streams[stream].insert(self.operations.len());
+        }
         self.operations.push(accesses.to_vec());
     }
 }
@@ -177,6 +209,7 @@ fn check(before: fn(&World), left: fn(&World), right: fn(&World)) {
             streams: std::array::from_fn(|stream| OrderedStream::new(stream as StreamIndex)),
             buffers: std::array::from_fn(|_| Allocation::new(0, false)),
             alone: AtomicBool::new(false),
+            never_sends: AtomicBool::new(false),
             driver: Unmodelled::default(),
         });
         before(&world);
@@ -318,6 +351,38 @@ fn a_stream_that_flushes_at_once_runs_beside_one_that_needs_its_work() {
         |world| world.submit(0, &[whole(0, Write)]),
         |world| world.submit_and(0, &[whole(0, Read)], EventPolicy::FlushAround, || ()),
         |world| world.submit(1, &[whole(0, Read), whole(1, Write)]),
+    );
+}
+
+/// One thread goes on adding to a batch, while another needs the batch's first operation.
+fn a_batch_is_needed_while_it_grows(before: fn(&World)) {
+    check(
+        before,
+        |world| (0..2).for_each(|_| world.batch(0, &[whole(1, Write)])),
+        |world| world.submit(1, &[whole(0, Read)]),
+    );
+}
+
+#[test]
+fn a_batch_is_sent_on_another_threads_demand() {
+    a_batch_is_needed_while_it_grows(|world| world.batch(0, &[whole(0, Write)]));
+}
+
+#[test]
+#[should_panic = "does not follow"]
+fn the_model_fails_if_an_event_is_recorded_ahead_of_its_batch() {
+    a_batch_is_needed_while_it_grows(|world| {
+        world.never_sends.store(true, Relaxed);
+        world.batch(0, &[whole(0, Write)]);
+    });
+}
+
+#[test]
+fn two_batches_need_each_other() {
+    check(
+        |world| (0..2).for_each(|stream| world.batch(stream, &[whole(stream, Write)])),
+        |world| world.batch(0, &[whole(1, Read)]),
+        |world| world.batch(1, &[whole(0, Read)]),
     );
 }
 

@@ -3,7 +3,7 @@
 use std::env;
 use std::sync::mpsc;
 
-use kernelbind::{Buffer, Device, Error, Result, Stream, Until};
+use kernelbind::{Buffer, Device, Error, Result, Stream, StreamOptions, Until};
 use kernelbind_sim_control::{Injection, Scope};
 use kernelbind_simulated::{calls, simulator};
 use kernelbind_tests::{LARGE, SLOW, alone, mix, rerun_alone, slow_copy, stream, streams};
@@ -105,6 +105,35 @@ fn graph_program() -> Result<()> {
     a.synchronize()
 }
 
+/// The same for a batched stream, whose total must be that of the operations which it accepted.
+fn batch_program() -> Result<()> {
+    let device = Device::new(0)?;
+    let stream = device.new_stream_with(StreamOptions::new().batched(true))?;
+    let (other, gate) = (device.new_stream()?, device.new_signal(1)?);
+    let (mut total, mut x) = (stream.zeros(4)?, stream.zeros(4)?);
+    let (mut expected, mut input) = (0u32, 0);
+    for round in 1..6 {
+        let _ = stream.wait_value(&gate, Until::Equals(1));
+        input = stream
+            .upload_to(&[round; 4], &mut x)
+            .map_or(input, |()| round);
+        for salt in [round, 1, 2] {
+            if mix::launch(&stream, (salt, Some(&x), None, &mut total)).is_ok() {
+                expected = expected.wrapping_mul(31).wrapping_add(salt + 7 * input);
+            }
+        }
+        input = stream.fill(&mut x, round + 9).map_or(input, |()| round + 9);
+        if round == 4
+            && let Ok(seen) = other.download(&total)
+        {
+            assert_eq!(seen, [expected; 4]);
+        }
+        let _ = stream.flush();
+    }
+    assert_eq!(stream.download(&total)?, [expected; 4]);
+    Ok(())
+}
+
 #[test]
 #[ignore = "needs the simulated driver"]
 fn no_failure_causes_a_panic_a_hang_or_an_early_reuse() {
@@ -115,6 +144,12 @@ fn no_failure_causes_a_panic_a_hang_or_an_early_reuse() {
 #[ignore = "needs the simulated driver"]
 fn no_failure_leaves_a_graph_half_changed() {
     fail_each_call(graph_program, 100);
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn no_failure_loses_or_repeats_an_operation_of_a_batch() {
+    fail_each_call(batch_program, 100);
 }
 
 fn fail_each_call(program: fn() -> Result<()>, least: usize) {

@@ -10,9 +10,11 @@ use std::panic::Location;
 use std::sync::Arc;
 
 pub use notes::{Note, Wait};
+pub use timing::is_timing;
 
+use super::Outcome;
 use super::thread::{self, THREAD};
-use crate::device::StreamRef;
+use crate::device::{SendCause, StreamRef};
 use crate::error::Operation;
 use crate::order::{Access, Submitted};
 
@@ -69,6 +71,19 @@ impl Drop for Traced {
     fn drop(&mut self) {
         nvtx::range_pop!();
     }
+}
+
+/// Reports a batch that has just been sent.
+pub fn batch(stream: &StreamRef, operations: usize, cause: SendCause, outcome: Outcome) {
+    let stream = stream.index();
+    thread::in_commit(|| {
+        tracing::debug!(
+            target: "kernelbind::batch",
+            stream,
+            operations,
+            "stream {stream} sent a batch of {operations} operations {cause}: {outcome}"
+        );
+    });
 }
 
 fn report(note: &Note, waits: &[Wait]) {

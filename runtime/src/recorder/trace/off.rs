@@ -1,6 +1,7 @@
 //! The hooks of the `trace` feature, when it is off.
 
-use crate::device::StreamRef;
+use super::Outcome;
+use crate::device::{DeviceState, SendCause, StreamRef};
 use crate::error::Operation;
 use crate::order::{Access, Submitted};
 
@@ -10,6 +11,14 @@ pub struct Site;
 pub fn called() -> Site {
     Site
 }
+
+#[inline(always)]
+pub fn is_timing(_: &DeviceState) -> bool {
+    false
+}
+
+#[inline(always)]
+pub fn batch(_: &StreamRef, _: usize, _: SendCause, _: Outcome) {}
 
 pub struct Traced;
 

@@ -29,6 +29,13 @@ pub fn open_log(device: &DeviceState) -> Arc<Log> {
     log
 }
 
+/// Whether a timeline of the device is being taken.
+pub fn is_timing(device: &DeviceState) -> bool {
+    lock(LOGS.get(device))
+        .iter()
+        .any(|log| log.strong_count() > 0)
+}
+
 /// An operation whose events fail is left out.
 pub(super) fn start(stream: &StreamRef, note: Arc<Note>, waits: Vec<Wait>) -> Option<Timer> {
     let mut logs = Vec::new();

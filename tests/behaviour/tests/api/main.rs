@@ -1,5 +1,6 @@
 //! Launches, streams and memory. These are one program, since each costs time to link and room in the bundle.
 
+mod batches;
 mod by_hand;
 mod callbacks;
 mod conditions;
