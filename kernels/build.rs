@@ -15,6 +15,6 @@ fn main() {
     ] {
         build.file(format!("src/{name}.cu"));
     }
-    build.compile();
+    build.strict(true).compile();
     build_ptx::export("TRANSFORMER_PTX", "src/transformer.cu");
 }

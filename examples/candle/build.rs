@@ -3,5 +3,6 @@
 fn main() {
     kernelbind_build::Build::new()
         .file("src/swiglu.cu")
+        .strict(true)
         .compile();
 }

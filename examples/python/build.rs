@@ -1,5 +1,8 @@
 //! Compiles the kernel.
 
 fn main() {
-    kernelbind_build::Build::new().file("src/ops.cu").compile();
+    kernelbind_build::Build::new()
+        .file("src/ops.cu")
+        .strict(true)
+        .compile();
 }

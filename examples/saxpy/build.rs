@@ -1,5 +1,8 @@
 //! Compiles the kernel.
 
 fn main() {
-    kernelbind_build::Build::new().file("src/blas.cu").compile();
+    kernelbind_build::Build::new()
+        .file("src/blas.cu")
+        .strict(true)
+        .compile();
 }

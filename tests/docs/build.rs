@@ -48,6 +48,7 @@ fn main() {
     build
         .file("src/kernels.cu")
         .instantiate("src/kernels.cu", "ns::scale<float, 4>")
+        .strict(true)
         .compile();
     fs::write(out_dir.join("blocks.rs"), modules).unwrap();
 }

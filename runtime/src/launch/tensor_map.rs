@@ -120,7 +120,8 @@ impl<'a, T: TensorElement, const RANK: usize> TensorMapMut<'a, T, RANK> {
     ///
     /// # Errors
     ///
-    /// The same, and if the strides give one element two coordinates.
+    /// The same, if the strides give one element two coordinates, or if a row is no multiple of 16
+    /// bytes. The GPU stores 16 bytes at a time, so it would write past the end of such a row.
     pub fn new(slice: &'a mut Slice<T>, tiling: Tiling<RANK>) -> Result<Self> {
         Ok(Self {
             encoded: encode(slice, &tiling, true)?,
@@ -171,6 +172,7 @@ fn encode<T: TensorElement, const RANK: usize>(
         len: slice.len(),
         element_size: size_of::<T>(),
         is_written,
+        max_shared: device.max_shared,
     };
     let shape = tiling.check(&memory).map_err(refuse)?;
     device.call(&MAKE, || {

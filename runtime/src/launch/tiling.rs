@@ -73,6 +73,8 @@ pub(super) struct Memory {
     pub len: usize,
     pub element_size: usize,
     pub is_written: bool,
+    /// The most bytes of shared memory that a block can have on its device.
+    pub max_shared: u32,
 }
 
 impl<const RANK: usize> Tiling<RANK> {
@@ -119,7 +121,7 @@ impl<const RANK: usize> Tiling<RANK> {
                 memory.address
             ));
         }
-        self.check_tile(memory.element_size)?;
+        self.check_tile(memory)?;
         let strides = self.check_strides(memory.element_size)?;
         self.check_extent(strides, memory)?;
         Ok(TensorMapShape {
@@ -131,7 +133,7 @@ impl<const RANK: usize> Tiling<RANK> {
         })
     }
 
-    fn check_tile(&self, element_size: usize) -> Result<(), String> {
+    fn check_tile(&self, memory: &Memory) -> Result<(), String> {
         for (axis, side) in self.tile.into_iter().enumerate() {
             if !(1..=MAX_TILE_SIDE).contains(&side) {
                 return Err(format!(
@@ -139,7 +141,7 @@ impl<const RANK: usize> Tiling<RANK> {
                 ));
             }
         }
-        let row = self.tile[0] as usize * element_size;
+        let row = self.tile[0] as usize * memory.element_size;
         if !row.is_multiple_of(UNIT) {
             return Err(format!(
                 "a row of the tile has {row} bytes, which must be a multiple of {UNIT}"
@@ -149,6 +151,14 @@ impl<const RANK: usize> Tiling<RANK> {
         if self.swizzle != Swizzle::None && row > swizzled_row {
             return Err(format!(
                 "a row of the tile has {row} bytes, but its swizzle allows {swizzled_row} at most"
+            ));
+        }
+        let elements: u64 = self.tile.into_iter().map(u64::from).product();
+        let bytes = elements * memory.element_size as u64;
+        if bytes > memory.max_shared.into() {
+            return Err(format!(
+                "the tile has {bytes} bytes, but a block has {} of shared memory at most",
+                memory.max_shared
             ));
         }
         Ok(())
@@ -182,8 +192,18 @@ impl<const RANK: usize> Tiling<RANK> {
         Ok(strides)
     }
 
-    /// The driver does not know the slice, so these rules are our own.
+    /// Keeps every access inside the tensor and its slice. The driver checks none of this.
     fn check_extent(&self, strides: [u64; RANK], memory: &Memory) -> Result<(), String> {
+        // An H200 clips a load at the tensor's last element, but a store only at the next whole unit.
+        let per_unit = UNIT / memory.element_size;
+        if memory.is_written && !self.sizes[0].is_multiple_of(per_unit) {
+            return Err(format!(
+                "dimension 0 has {} elements, but a store writes {per_unit} at a time and would run past the row; \
+                 round the size up to {}",
+                self.sizes[0],
+                self.sizes[0].next_multiple_of(per_unit)
+            ));
+        }
         let mut axes: [usize; RANK] = std::array::from_fn(|axis| axis);
         axes.sort_by_key(|&axis| strides[axis]);
         // The elements from the tensor's first to its last, in the dimensions seen so far.

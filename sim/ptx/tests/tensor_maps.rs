@@ -8,7 +8,7 @@ use support::{Heap, Outside, shape};
 const LOAD: &str = "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes";
 const WAIT: &str = "again: mbarrier.try_wait.parity.shared.b64 p, [barrier], 0; @!p bra again;";
 
-/// Runs `body` in one thread, with `map` describing the six words from 1 to 6 in tiles of four.
+/// Runs `body` in one thread, with `map` describing the first six of the words from 1 to 12 in tiles of four.
 /// Returns the tile's words as they are at the end.
 fn run(body: &str) -> Result<Vec<u32>, FaultKind<Outside>> {
     let text = format!(
@@ -26,7 +26,7 @@ fn run(body: &str) -> Result<Vec<u32>, FaultKind<Outside>> {
     );
     let mut heap = Heap::default();
     let map = TensorMap {
-        address: heap.words(1..=6),
+        address: heap.words(1..=12),
         swizzle: 0,
         dimensions: vec![Dimension {
             size: 6,
@@ -61,10 +61,17 @@ fn a_load_lands_only_when_its_barrier_is_waited_on() {
 }
 
 #[test]
-fn a_store_leaves_out_what_is_past_the_tensor() {
-    let store = "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [map, {4}], [tile];";
-    let body = format!("{store} {LOAD} [tile], [map, {{4}}], [barrier]; {WAIT}");
-    assert_eq!(run(&body), Ok(vec![9, 9, 0, 0]));
+fn a_store_is_clipped_only_at_a_multiple_of_sixteen_bytes() {
+    let stored_at = |word: usize| {
+        run(&format!(
+            "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [map, {{{word}}}], [tile];
+            ld.global.u64 map, [map]; ld.global.v4.u32 {{r0, r1, r2, r3}}, [map+{}];
+            st.shared.v4.u32 [tile], {{r0, r1, r2, r3}};",
+            4 * word
+        ))
+    };
+    assert_eq!(stored_at(4), Ok(vec![9; 4]));
+    assert_eq!(stored_at(8), Ok(vec![9, 10, 11, 12]));
 }
 
 #[test]

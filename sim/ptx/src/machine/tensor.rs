@@ -78,8 +78,11 @@ fn execute<M: Memory>(
 ) -> Outcome<bool, M> {
     let (at, value) = (in_shared(sources[0]), u64::from(sources[1] as u32));
     if op == TensorOp::Store {
-        let tile = Tile::new(sources, lane, spaces)?;
+        let mut tile = Tile::new(sources, lane, spaces)?;
         let mut bytes = vec![0; tile.map.element_bytes()];
+        // As seen on an H200, a store runs on past a row's end to the next multiple of 16 bytes.
+        let row = &mut tile.map.dimensions[0];
+        row.size = row.size.next_multiple_of(16 / row.stride);
         for (shared, global) in tile.map.elements(&tile.corner, tile.shared) {
             spaces.read(SHARED, shared, lane, &mut bytes)?;
             if let Some(global) = global {

@@ -229,6 +229,13 @@ fn each_broken_rule_is_named() -> Result<()> {
     let text = message(TensorMap::new(&memory.slice(1..), Tiling::new([16], [16])));
     assert!(text.contains("must be a multiple of 16 bytes"), "{text}");
 
+    let ragged = Tiling::new([13, 8], TILE).strides([1, 64]);
+    TensorMap::new(&memory, ragged)?;
+    let text = message(TensorMapMut::new(&mut memory, ragged));
+    assert!(text.contains("round the size up to 16"), "{text}");
+    let text = message(TensorMap::new(&memory, Tiling::new([64, 8], [256, 256])));
+    assert!(text.contains("the tile has 262144 bytes"), "{text}");
+
     let overlapping = dense.strides([1, 32]);
     TensorMap::new(&memory, overlapping)?;
     let text = message(TensorMapMut::new(&mut memory, overlapping));
