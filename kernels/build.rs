@@ -9,6 +9,7 @@ fn main() {
         "group",
         "histogram",
         "matmul",
+        "matmul_f16",
         "reduce",
         "scan",
         "transformer",

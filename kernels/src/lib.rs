@@ -11,6 +11,6 @@ pub mod transformer;
 pub use counting::histogram;
 pub use elementwise::{add, multiply, scale_and_shift, to_bf16, to_f16};
 pub use group::{at_least, sum_by_key};
-pub use linear::matmul;
+pub use linear::{matmul, matmul_f16};
 pub use reduce::sum;
 pub use scan::exclusive_scan;

@@ -102,6 +102,48 @@ fn histogram_adds_to_the_counts() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
+fn matmul_f16_is_exact_on_small_whole_numbers() -> Result<()> {
+    let stream = stream();
+    let whole = |seed, len| {
+        random(seed, len, |random| {
+            f16::from(random.random_range(-30..=30i8))
+        })
+    };
+    for (m, n, k) in [
+        (1, 1, 1),
+        (32, 32, 32),
+        (33, 65, 50),
+        (100, 3, 7),
+        (5, 5, 0),
+        (0, 4, 4),
+    ] {
+        let (a, b) = (whole(6, m * k), whole(7, k * n));
+        let (on_device_a, on_device_b) = (stream.upload(&a)?, stream.upload(&b)?);
+        let mut c = stream.upload(&vec![f32::NAN; m * n])?;
+        matmul_f16::launch(
+            &stream,
+            (
+                m as u32,
+                n as u32,
+                k as u32,
+                &on_device_a,
+                &on_device_b,
+                &mut c,
+            ),
+        )?;
+        let dot = |at: usize| {
+            (0..k)
+                .map(|i| a[at / n * k + i].to_f32() * b[i * n + at % n].to_f32())
+                .sum()
+        };
+        let expected: Vec<f32> = (0..m * n).map(dot).collect();
+        assert_eq!(stream.download(&c)?, expected, "{m} by {n} by {k}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
 fn matmul_matches_the_cpu_exactly() -> Result<()> {
     let stream = stream();
     for (m, n, k) in [

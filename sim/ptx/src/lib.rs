@@ -48,6 +48,7 @@ mod float;
 mod lanes;
 mod launch;
 mod machine;
+mod matrix;
 mod module;
 mod program;
 mod symbols;

@@ -2,6 +2,7 @@
 
 use crate::Param;
 use crate::lanes::{Compute, Row, Source};
+use crate::matrix::MatrixOp;
 use crate::types::Integer;
 
 pub(crate) struct Program {
@@ -66,6 +67,7 @@ pub(crate) enum Op {
     /// Waits for all but this many of the latest groups.
     LandCopies(u32),
     Tensor(TensorOp),
+    Matrix(Box<MatrixOp>),
     /// Hints that the thread is waiting for another.
     Poll,
     Nothing,

@@ -76,7 +76,10 @@ pub(super) fn copy<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
 }
 
 /// The `count` elements of `{a, b}`, or the one of `a`.
-fn elements<'o, 'a>(operand: &'o Operand<'a>, count: usize) -> Result<&'o [Operand<'a>]> {
+pub(super) fn elements<'o, 'a>(
+    operand: &'o Operand<'a>,
+    count: usize,
+) -> Result<&'o [Operand<'a>]> {
     match operand {
         Operand::Vector(elements) if elements.len() == count => Ok(elements),
         _ if count == 1 => Ok(std::slice::from_ref(operand)),

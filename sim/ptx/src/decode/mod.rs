@@ -15,6 +15,7 @@ mod form;
 mod fuse;
 mod integer;
 mod layout;
+mod matrix;
 mod memory;
 mod operand;
 mod parallel;
@@ -107,6 +108,8 @@ fn instruction<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
         "cp" => pipeline::copy,
         "mbarrier" => tensor::barrier,
         "prefetch" | "prefetchu" => memory::prefetch,
+
+        "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrix::instruction,
 
         "bra" | "brx" => control::branch,
         "call" => control::call,

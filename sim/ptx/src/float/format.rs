@@ -132,6 +132,11 @@ impl Format {
         raw & (self.sign() - 1)
     }
 
+    /// The exponent that is stored, without its bias. A subnormal has that of the smallest normal number.
+    pub fn exponent_of(self, raw: u64) -> i32 {
+        (self.magnitude(raw) >> self.fraction).max(1) as i32 - self.bias()
+    }
+
     pub fn is_nan(self, raw: u64) -> bool {
         self.magnitude(raw) > self.infinity().max(self.largest())
     }

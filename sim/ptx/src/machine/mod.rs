@@ -12,6 +12,7 @@ mod addresses;
 mod block;
 mod call;
 mod cluster;
+mod matrix;
 mod meet;
 mod pipeline;
 mod printf;

@@ -70,6 +70,7 @@ impl<M: Memory> Machine<'_, M> {
                 Op::CommitCopies => warp.pipeline.commit(active),
                 &Op::LandCopies(spared) => self.land_copies(spared, active, warp, block)?,
                 &Op::Tensor(op) => self.tensor(op, step, frame, active, warp, block)?,
+                Op::Matrix(op) => self.matrix(op, step, frame, active, warp, block)?,
                 Op::ClusterArrive => warp.at_cluster |= active,
                 Op::Poll => self.poll(warp),
                 Op::Nothing => {}
