@@ -73,7 +73,13 @@ pub(super) fn fused(row: &[Number], column: &[Number], addend: Number, format: F
     } else {
         Rounding::NearestEven
     };
-    format.round(total, rounding) as u32
+    let result = format.round(total, rounding);
+    // The adder never gives a negative zero, not even for a negative sum that underflows.
+    if format.magnitude(result) == 0 {
+        0
+    } else {
+        result as u32
+    }
 }
 
 /// Adds the products one by one in `f32`, and then the addend.
