@@ -7,13 +7,16 @@ pub mod derive;
 pub mod expression;
 mod family;
 mod function;
+mod lint;
 pub mod model;
 mod name_pattern;
+pub mod params;
 mod variable;
 mod wrapping;
 
 use proc_macro2::TokenStream;
 
+pub use self::lint::Lint;
 use self::model::Declaration;
 pub use self::variable::Variable;
 use crate::errors::Errors;
