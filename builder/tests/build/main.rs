@@ -9,4 +9,5 @@ mod fixture;
 mod generated;
 mod options;
 mod sources;
+mod tensor_cores;
 mod types;

@@ -2,7 +2,8 @@
 //!
 //! Text goes one way through the crate. `syntax` splits a [`Module`] into statements, `decode` turns a kernel's
 //! statements into steps the first time that it is launched, and `machine` executes those a warp at a time. Shared,
-//! local and parameter memory live here; global memory is the caller's [`Memory`].
+//! local and parameter memory live here; global memory is the caller's [`Memory`]. `matrix` holds what the tensor
+//! cores compute.
 //!
 //! ```
 //! use kernelbind_sim_ptx::{Launch, Memory, Module};

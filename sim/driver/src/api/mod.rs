@@ -24,6 +24,7 @@ mod node_params;
 mod peer;
 mod pitched;
 mod pool;
+mod private;
 mod stream;
 mod tensor_map;
 mod value;

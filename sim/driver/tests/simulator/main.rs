@@ -23,6 +23,7 @@ mod transfers;
 mod values;
 mod variables;
 mod with_cudarc;
+mod with_cudart;
 mod writes;
 
 use cudarc::driver::sys::cuCtxSynchronize;

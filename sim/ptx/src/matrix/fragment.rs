@@ -1,7 +1,7 @@
 //! Which lane and register hold each element of a matrix.
 //!
 //! PTX specifies this for `mma` and `ldmatrix`. For `wmma` it does not, but kernels do index fragments, so these are
-//! the layouts of an H100. That GPU runs each `wmma.mma` as `mma`s of 16 rows and 8 columns.
+//! the layouts of compute capability 9.0. Such a GPU runs each `wmma.mma` as `mma`s of 16 rows and 8 columns.
 //!
 //! Number a matrix's elements row by row, and number the elements that a lane holds from the low bits of its first
 //! register on. In every layout, each bit of the lane's number and each bit of the held element's number then moves a

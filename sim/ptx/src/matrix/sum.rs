@@ -1,6 +1,6 @@
 //! One element of a product: the dot product of a row and a column, plus an addend.
 //!
-//! PTX leaves the order and the rounding of a floating-point sum open. These are an H100's, and
+//! PTX leaves the order and the rounding of a floating-point sum open. These are those of compute capability 9.0, and
 //! `tests/tensor_cores` holds them to its bits.
 
 use std::iter::zip;
