@@ -10,6 +10,7 @@ use std::process::Command;
 fn main() {
     kernelbind_build::Build::new()
         .file("src/kernels.cu")
+        .file("src/model/seeded.cu")
         .compile();
     build_ptx::export("BENCH_PTX", "src/kernels.cu");
     kernelbind_build::Build::new()

@@ -11,7 +11,7 @@ use crate::replay::{
     CACHED, HEAVY, LARGE, MEDIUM, NEARLY_HEAVY, Program, SMALL, against_hand, against_order,
 };
 use crate::{
-    alloc, crowd, decode, handoff, launch, launcher, load, mixed, pipeline, replay, scaling,
+    alloc, crowd, handoff, launch, launcher, load, mixed, model, pipeline, replay, scaling,
     threads, update,
 };
 
@@ -21,6 +21,7 @@ type Prepare = fn(&Device) -> Case;
 pub const ALONE: &str = "--alone";
 
 const AWAIT: &str = "await";
+const LARGEST_MODEL: &str = "model-graph-8b";
 /// It is not among `CASES`, since its two sides cannot take turns.
 const BACKLOG: &str = "views-backlog";
 
@@ -50,12 +51,28 @@ const CASES: &[(&str, Prepare)] = &[
     ("mixed-shared", |device| {
         mixed::case(device, mixed::Setting::Shared)
     }),
+    ("mixed-batched", |device| {
+        mixed::case(device, mixed::Setting::Batched(mixed::Pattern::Repeating))
+    }),
+    ("mixed-batched-moving", |device| {
+        mixed::case(device, mixed::Setting::Batched(mixed::Pattern::Moving))
+    }),
+    ("mixed-unrepeated", mixed::unrepeated),
     ("launcher", launcher::case),
     ("handoff", handoff::case),
     ("threads-8", threads::case),
     ("alloc", alloc::case),
     ("pipeline", pipeline::case),
-    ("decode", decode::case),
+    ("model-graph-135m", |device| {
+        model::graph_case(device, model::M135)
+    }),
+    ("model-graph-600m", |device| {
+        model::graph_case(device, model::M600)
+    }),
+    ("model-graph-1b", |device| {
+        model::graph_case(device, model::B1)
+    }),
+    (LARGEST_MODEL, |device| model::graph_case(device, model::B8)),
     ("crowd-500", |device| crowd::case(device, 500)),
     ("crowd-5000", |device| crowd::case(device, 5000)),
     ("graph-chain", |device| against_hand(device, 1, 256)),
@@ -131,6 +148,9 @@ pub fn run(device: &Device, wanted: &[&str]) -> Result<(), String> {
         let (ours, baseline) = measure::report(name, || prepare(device));
         if name == AWAIT {
             println!("# `.await` wakes {:.1} microseconds late", ours - baseline);
+        }
+        if name == LARGEST_MODEL {
+            model::report_bandwidth(device, model::B8, baseline);
         }
     }
     if is_wanted(BACKLOG) {

@@ -32,6 +32,8 @@ mod error;
 
 mod device;
 
+mod variant;
+
 mod recorder;
 
 mod stream;
@@ -41,6 +43,8 @@ mod memory;
 mod launch;
 
 mod graph;
+
+mod batch;
 
 mod interop;
 #[cfg(feature = "trace")]
@@ -73,6 +77,7 @@ pub use crate::memory::{
     Slice, Until, View, ViewMut, Window,
 };
 pub use crate::plain::Plain;
+pub use crate::recorder::BatchCounters;
 pub use crate::stream::{
     Completion, CurrentDevice, Device, Event, Properties, Stream, StreamId, StreamOptions,
     StreamPool, WaitMode,

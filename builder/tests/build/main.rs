@@ -10,4 +10,5 @@ mod generated;
 mod launchers;
 mod options;
 mod sources;
+mod tensor_cores;
 mod types;

@@ -4,9 +4,15 @@ use std::ffi::{c_uint, c_void};
 
 use super::memory::{MEMORY_DEVICE, MEMORY_HOST};
 use super::{
-    Context, Function, Geometry, HostFunction, Result, Rows, Stream, Transfer, call, handle,
-    relaxed,
+    Context, Function, Geometry, Gpu, HostFunction, Result, Rows, Stream, Transfer, call, handle,
+    optional, relaxed,
 };
+
+const KERNEL_NODE_PORT_PROGRAMMATIC: u8 = 1;
+const DEPENDENCY_TYPE_PROGRAMMATIC: u8 = 1;
+
+/// The CUDA release that brought edge data.
+const FIRST_WITH_EDGE_DATA: (u32, u32) = (12, 3);
 
 handle! {
     /// A `CUgraph`. Whoever destroys one makes sure that neither it nor its nodes are used afterwards.
@@ -68,6 +74,15 @@ pub struct SetParams {
 #[repr(C)]
 pub struct HostParams(HostFunction, *mut c_void);
 
+/// `CUgraphEdgeData`.
+#[repr(C)]
+pub struct EdgeData {
+    from_port: u8,
+    to_port: u8,
+    kind: u8,
+    reserved: [u8; 5],
+}
+
 /// `CUgraphExecUpdateResultInfo`.
 #[repr(C)]
 pub struct UpdateResult(c_uint, [Node; 2]);
@@ -107,6 +122,41 @@ impl Side3d {
             unused: [0; 2],
             pitch,
             height,
+        }
+    }
+}
+
+enum TransferParams {
+    Copy(Copy3d),
+    Set(SetParams),
+}
+
+impl TransferParams {
+    fn new(transfer: Transfer) -> Self {
+        match transfer {
+            Transfer::Copy {
+                from,
+                to,
+                width,
+                height,
+            } => Self::Copy(Copy3d {
+                from: Side3d::new(from, height),
+                to: Side3d::new(to, height),
+                size: [width, height, 1],
+            }),
+            Transfer::Set {
+                to,
+                value,
+                element_size,
+                bytes,
+            } => Self::Set(SetParams {
+                to,
+                pitch: 0,
+                value,
+                element_size: element_size as c_uint,
+                width: bytes / element_size,
+                height: 1,
+            }),
         }
     }
 }
@@ -192,37 +242,13 @@ impl Graph {
         transfer: Transfer,
         context: Context,
     ) -> Result<Node> {
-        match transfer {
-            Transfer::Copy {
-                from,
-                to,
-                width,
-                height,
-            } => {
-                let copy = Copy3d {
-                    from: Side3d::new(from, height),
-                    to: Side3d::new(to, height),
-                    size: [width, height, 1],
-                };
-                // SAFETY: the handles are live, and nothing is copied yet.
-                unsafe { add!(cuGraphAddMemcpyNode(self, after, &copy, context)) }
-            }
-            Transfer::Set {
-                to,
-                value,
-                element_size,
-                bytes,
-            } => {
-                let set = SetParams {
-                    to,
-                    pitch: 0,
-                    value,
-                    element_size: element_size as c_uint,
-                    width: bytes / element_size,
-                    height: 1,
-                };
-                // SAFETY: the handles are live, and nothing is set yet.
-                unsafe { add!(cuGraphAddMemsetNode(self, after, &set, context)) }
+        // SAFETY: the handles are live, and nothing is copied or set yet.
+        unsafe {
+            match TransferParams::new(transfer) {
+                TransferParams::Copy(copy) => {
+                    add!(cuGraphAddMemcpyNode(self, after, &copy, context))
+                }
+                TransferParams::Set(set) => add!(cuGraphAddMemsetNode(self, after, &set, context)),
             }
         }
     }
@@ -231,6 +257,24 @@ impl Graph {
     pub fn add_edge(self, from: Node, to: Node) -> Result<()> {
         // SAFETY: the handles are live, and each list has the one element that the count says.
         unsafe { call!(cuGraphAddDependencies(self, &from, &to, 1)) }
+    }
+
+    /// Whether the driver has [`add_programmatic_edge`](Self::add_programmatic_edge).
+    pub fn has_programmatic_edges() -> bool {
+        Gpu::driver_version().is_ok_and(|version| version >= FIRST_WITH_EDGE_DATA)
+    }
+
+    /// Lets the kernel `to` start once the kernel `from` has triggered it. Only from its
+    /// `griddepcontrol.wait` on does `to` follow `from`.
+    pub fn add_programmatic_edge(self, from: Node, to: Node) -> Result<()> {
+        let data = EdgeData {
+            from_port: KERNEL_NODE_PORT_PROGRAMMATIC,
+            to_port: 0,
+            kind: DEPENDENCY_TYPE_PROGRAMMATIC,
+            reserved: [0; 5],
+        };
+        // SAFETY: the handles are live, and each list has the one element that the count says.
+        unsafe { optional!(cuGraphAddDependencies_v2(self, &from, &to, &data, 1)) }
     }
 
     pub fn instantiate(self) -> Result<Executable> {
@@ -280,6 +324,21 @@ impl Executable {
                 node,
                 &KernelParams::new(function, geometry, params)
             ))
+        }
+    }
+
+    /// The driver refuses to change a copy of several rows.
+    pub fn set_transfer(self, node: Node, transfer: Transfer, context: Context) -> Result<()> {
+        // SAFETY: the handles are live, and nothing is copied or set yet.
+        unsafe {
+            match TransferParams::new(transfer) {
+                TransferParams::Copy(copy) => {
+                    call!(cuGraphExecMemcpyNodeSetParams(self, node, &copy, context))
+                }
+                TransferParams::Set(set) => {
+                    call!(cuGraphExecMemsetNodeSetParams(self, node, &set, context))
+                }
+            }
         }
     }
 

@@ -65,6 +65,7 @@ impl Error {
             | Self::ReadOnly { .. }
             | Self::OutOfBounds { .. }
             | Self::Priority { .. }
+            | Self::BatchedAndBlocking { .. }
             | Self::NoFreeStream { .. }
             | Self::UnknownStream { .. }
             | Self::Timing { .. }

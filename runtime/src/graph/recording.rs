@@ -7,13 +7,13 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::contents::Contents;
-use super::foreign;
-use super::heavy::is_heavy;
+use super::heavy::CacheModel;
 use super::node::{self, Kind, Recorded};
 use super::options::CaptureOptions;
 use super::preserve::preserve;
 use super::template::Template;
-use crate::device::{Block, BlockOwner};
+use super::{early_start, foreign};
+use crate::device::{Block, BlockOwner, DeviceState};
 use crate::driver::{self, Transfer};
 use crate::error::{Error, Operation, Result};
 use crate::order::{OwnedAccess, StreamIndex};
@@ -22,11 +22,12 @@ use crate::recorder::{KernelWork, Sink, Step, Work, thread};
 use crate::stream::Stream;
 
 pub struct Recording {
-    /// The stream on which it makes buffers of its own.
-    stream: Stream,
-    options: CaptureOptions,
+    /// The stream on which it makes buffers of its own. A batch's recording needs none.
+    stream: Option<Stream>,
+    pub options: CaptureOptions,
     template: Template,
     pub contents: Contents,
+    cache: CacheModel,
     /// Each stream's last node that keeps program order.
     latest: HashMap<StreamIndex, usize>,
     /// For an update, which of the graph's nodes keep it, so that other sizes give the same edges.
@@ -40,12 +41,23 @@ pub struct Recording {
 impl Recording {
     pub fn new(stream: &Stream, operation: &Operation, options: CaptureOptions) -> Result<Self> {
         thread::check_uncaptured(operation)?;
-        let device = stream.inner.device;
+        let mut recording = Self::of_device(stream.inner.device, operation, options)?;
+        recording.stream = Some(stream.clone());
+        Ok(recording)
+    }
+
+    /// A recording that is given no uploads and no allocations.
+    pub fn of_device(
+        device: &'static DeviceState,
+        operation: &Operation,
+        options: CaptureOptions,
+    ) -> Result<Self> {
         Ok(Self {
-            stream: stream.clone(),
+            stream: None,
             options,
             template: Template(device.call(operation, driver::Graph::create)?, device),
             contents: Contents::default(),
+            cache: CacheModel::default(),
             latest: HashMap::new(),
             ordered_before: Vec::new(),
             after: None,
@@ -64,7 +76,9 @@ impl Recording {
         let closed = contents.arena.close(&mut contents.nodes);
         for (block, boundary) in closed.inherited {
             preserve(
-                &self.stream,
+                self.stream
+                    .as_ref()
+                    .expect("a recording that allocates has a stream"),
                 operation,
                 self.template.0,
                 contents,
@@ -81,8 +95,12 @@ impl Recording {
     /// Adds an upload as a copy from device memory that the graph keeps.
     fn add_upload(&mut self, step: &Step<'_, '_>, copy: Transfer, size: usize) -> Result<()> {
         let source = copy.source().expect("an upload is a copy");
+        let stream = self
+            .stream
+            .as_ref()
+            .expect("a recording that uploads has a stream");
         // SAFETY: an upload's source has `size` bytes, which last for the call.
-        let kept = unsafe { self.stream.upload_bytes(step.operation, source, size) }?;
+        let kept = unsafe { stream.upload_bytes(step.operation, source, size) }?;
         self.add(Step {
             accesses: &[kept.reading("from"), step.accesses[0]],
             work: &mut Work::Transfer(copy.with_source(kept.place())),
@@ -111,7 +129,7 @@ impl Recording {
         let keeps_order = match self.ordered_before.get(index) {
             _ if self.options.program_order => true,
             Some(&kept_order) => kept_order,
-            None => is_heavy(step),
+            None => self.cache.add(step, accesses),
         };
         let before = if keeps_order {
             self.latest.insert(step.stream.index(), index)
@@ -127,16 +145,26 @@ impl Recording {
         Ok(keeps_order)
     }
 
-    /// Adds the driver's node for `work`, which has been planned. `child` is what foreign work queued.
+    /// Adds the driver's node for `work`, which has been planned. `child` is what foreign work queued,
+    /// and `variant` is what a kernel runs to start early.
     fn add_node(
         &mut self,
         work: &mut Work<'_>,
         child: Option<&Template>,
+        variant: Option<driver::Function>,
     ) -> driver::Result<(driver::Node, Kind)> {
         let Template(graph, device) = self.template;
         let Contents { nodes, plan, .. } = &self.contents;
-        let edges = plan.edges(nodes.len()).iter();
-        let after: &SmallVec<[_; 4]> = &edges.map(|&from| nodes[from].handle).collect();
+        let mut full = SmallVec::<[_; 4]>::new();
+        let mut programmatic = SmallVec::<[_; 4]>::new();
+        for from in plan.edges(nodes.len()).iter().map(|&from| &nodes[from]) {
+            if from.variant.is_some() && variant.is_some() {
+                programmatic.push(from.handle);
+            } else {
+                full.push(from.handle);
+            }
+        }
+        let after = &full;
         if let Some(child) = child {
             return Ok((graph.add_child(after, child.0)?, Kind::Foreign));
         }
@@ -155,11 +183,14 @@ impl Recording {
                     grouping: geometry.grouping,
                     is_enabled: true,
                 };
-                // SAFETY: a `KernelWork` has one value for each of its function's parameters.
-                Ok((
-                    unsafe { graph.add_kernel(after, *function, geometry, params) }?,
-                    kind,
-                ))
+                let function = variant.unwrap_or(*function);
+                // SAFETY: a `KernelWork` has one value for each of its function's parameters, and a
+                // variant has the same parameters.
+                let node = unsafe { graph.add_kernel(after, function, geometry, params) }?;
+                for from in programmatic {
+                    graph.add_programmatic_edge(from, node)?;
+                }
+                Ok((node, kind))
             }
             Work::Transfer(transfer) => {
                 let kind = match transfer {
@@ -188,7 +219,7 @@ impl Recording {
 
 impl Sink for Recording {
     fn add(&mut self, step: Step<'_, '_>) -> Result<()> {
-        let device = self.stream.inner.device;
+        let device = self.template.1;
         let operation = step.operation;
         self.spoiled.clone().map_or(Ok(()), Err)?;
         device.expect(operation, "stream", step.stream.device)?;
@@ -197,7 +228,7 @@ impl Sink for Recording {
         }
         let mut child = None;
         match *step.work {
-            Work::Upload { copy, size } => return self.add_upload(&step, copy, size),
+            Work::Upload { copy, size, .. } => return self.add_upload(&step, copy, size),
             Work::Foreign(ref mut work) => {
                 child = Some(foreign::capture(
                     step.stream,
@@ -211,13 +242,21 @@ impl Sink for Recording {
 
         let accesses = node::owned(step.accesses);
         let keeps_order = self.plan(&step, &accesses)?;
-        let added = device.call(operation, || self.add_node(step.work, child.as_ref()));
+        let variant = if self.options.early_start {
+            early_start::variant(&step)
+        } else {
+            None
+        };
+        let added = device.call(operation, || {
+            self.add_node(step.work, child.as_ref(), variant)
+        });
         let (handle, kind) = added.inspect_err(|error| self.spoiled = Some(error.clone()))?;
         self.contents.nodes.push(Recorded {
             handle,
             operation: *operation,
             kind,
             keeps_order,
+            variant,
             accesses,
         });
         Ok(())
