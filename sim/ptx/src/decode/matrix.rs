@@ -304,6 +304,7 @@ fn access<'a>(
     let (base, offset, home) = b.address(address)?;
     let addressing = space.or(home.map(Addressing::Within));
     let access = Access {
+        is_non_coherent: false,
         addressing: addressing.unwrap_or(Addressing::Generic),
         offset,
         element: Integer::U32,
