@@ -51,8 +51,12 @@ fn main() {
         "src/flash_stubs.cu".into(),
     ];
     // These are flash attention's own switches. Each doubles the kernels that it compiles.
-    let flash_flags = ["DROPOUT", "ALIBI", "SOFTCAP", "LOCAL"].map(|name| format!("-DFLASHATTENTION_DISABLE_{name}"));
-    let flash_flags = flash_flags.iter().map(String::as_str).chain(ATTENTION_FLAGS);
+    let flash_flags = ["DROPOUT", "ALIBI", "SOFTCAP", "LOCAL"]
+        .map(|name| format!("-DFLASHATTENTION_DISABLE_{name}"));
+    let flash_flags = flash_flags
+        .iter()
+        .map(String::as_str)
+        .chain(ATTENTION_FLAGS);
     group("flash", &flash_files, &Vec::from_iter(flash_flags));
 
     group("scan", &["src/scan.cu".into()], &[]);
@@ -72,14 +76,25 @@ fn neighbours() {
     let nvcc = find_nvcc().unwrap();
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     let mut command = Command::new(&nvcc);
-    command.args(CANDLE_FLAGS).args(["-lib", "-arch=sm_80", "-Xcompiler=-fPIC"]);
+    command
+        .args(CANDLE_FLAGS)
+        .args(["-lib", "-arch=sm_80", "-Xcompiler=-fPIC"]);
     command.args(["-Drunning_sum=their_running_sum", "src/scan.cu", "-o"]);
-    assert!(command.arg(out_dir.join("libtheirs.a")).status().unwrap().success());
+    assert!(
+        command
+            .arg(out_dir.join("libtheirs.a"))
+            .status()
+            .unwrap()
+            .success()
+    );
 
     let toolkit = nvcc.ancestors().nth(2).unwrap();
     let cublas = LIBRARIES.iter().find(|library| library.name == "cublas");
     let cublas = cublas.unwrap().folder().unwrap().join("lib");
-    println!("cargo::rustc-link-arg-tests=-Wl,-rpath,{}", cublas.display());
+    println!(
+        "cargo::rustc-link-arg-tests=-Wl,-rpath,{}",
+        cublas.display()
+    );
     for folder in [out_dir, toolkit.join("lib"), toolkit.join("lib64"), cublas] {
         println!("cargo::rustc-link-search=native={}", folder.display());
     }
@@ -116,7 +131,10 @@ fn group(name: &str, files: &[PathBuf], flags: &[&str]) {
 }
 
 fn with_option(line: &str) -> String {
-    match line.strip_suffix(',').and_then(|line| line.split_once(": ")) {
+    match line
+        .strip_suffix(',')
+        .and_then(|line| line.split_once(": "))
+    {
         Some((name, ty)) if NULLABLE.contains(&name.trim()) && ty.starts_with('&') => {
             format!("{name}: Option<{ty}>,")
         }

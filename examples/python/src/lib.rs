@@ -26,6 +26,17 @@ unsafe extern "C" {
         x: &[f32],
         #[len(n)] y: &mut [f32],
     );
+
+    /// CUB's inclusive sum. It checks the size of `scratch` against `bytes`.
+    #[launcher]
+    fn running_sum(
+        scratch: Option<&mut [u8]>,
+        bytes: &mut usize,
+        x: &[f32],
+        #[len(n)] y: &mut [f32],
+        #[from(x.len())] n: usize,
+        #[stream] stream: Stream,
+    ) -> i32;
 }
 
 /// Returns `a * x + b` for a contiguous float32 tensor on a GPU, without waiting for it.
@@ -44,6 +55,29 @@ fn affine(x: &Bound<'_, PyAny>, a: f32, b: f32) -> PyResult<Array> {
     });
     // Dropping `x` leaves its deleter to be called once the kernel has ended.
     y.map(Array::new).map_err(exception)
+}
+
+/// Returns the running sum of a contiguous float32 tensor's elements, as a vector, without waiting for it.
+#[pyfunction]
+fn cumsum(x: &Bound<'_, PyAny>) -> PyResult<Array> {
+    let py = x.py();
+    let (stream, x) = import(x)?;
+    let result = py.detach(|| {
+        let (mut y, mut bytes) = (stream.zeros(x.len())?, 0);
+        // SAFETY: with no scratch memory, CUB only sets `bytes`.
+        unsafe { running_sum::launch(&stream, (None, &mut bytes, &x, &mut y)) }?;
+        let mut scratch = stream.zeros(bytes)?;
+        let arguments = (Some(&mut *scratch), &mut bytes, &*x, &mut *y);
+        // SAFETY: `scratch` has `bytes` bytes.
+        let status = unsafe { running_sum::launch(&stream, arguments) }?;
+        Ok((status, y))
+    });
+    match result.map_err(exception)? {
+        (0, y) => Ok(Array::new(Column::from(y))),
+        (status, _) => Err(PyRuntimeError::new_err(format!(
+            "CUB failed with CUDA error {status}"
+        ))),
+    }
 }
 
 /// Has the tensor's producer order our stream behind its work, and takes the tensor over.
@@ -88,5 +122,6 @@ fn exception(error: kernelbind::Error) -> PyErr {
 fn gpu_ops(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Array>()?;
     module.add_function(wrap_pyfunction!(affine, module)?)?;
+    module.add_function(wrap_pyfunction!(cumsum, module)?)?;
     shutdown::register(module)
 }

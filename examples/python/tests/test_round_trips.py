@@ -72,6 +72,18 @@ class RoundTrips:
         once = {(kind, number): 1 for kind in ("input", "result") for number in range(TRIPS)}
         self.assertEqual(dict(collections.Counter(deletions)), once)
 
+    def test_a_host_launcher_runs_between_the_librarys_streams(self):
+        library = self.library
+        with library.on(0):
+            ones = library.upload([1.0] * COUNT)
+            driver.spin(library.handles[0], 200)
+            result = gpu_ops.cumsum(library.copy(ones))
+        with library.on(1):
+            y = library.copy(library.from_dlpack(result))
+        driver.call("cuStreamSynchronize", c_void_p(library.handles[1]))
+        values = driver.download(library.address(y), COUNT)
+        self.assertEqual(values, [float(i + 1) for i in range(COUNT)])
+
     def test_the_gate_catches_a_host_that_waits(self):
         self.warm_up()
         handles = self.library.handles
@@ -100,6 +112,14 @@ class WithPyTorch(RoundTrips, unittest.TestCase):
         for view in (x, x[1], x[1, 1:2], x[1, 2, 3], x[:0]):
             y = torch.from_dlpack(gpu_ops.affine(view, 2.0, 1.0))
             self.assertTrue(torch.equal(y, 2 * view + 1))
+
+    def test_our_cub_scan_and_pytorchs_own_take_turns(self):
+        torch = self.library.torch
+        # The sums are small whole numbers, so they are exact in any order.
+        x = (torch.arange(1 << 20, device="cuda") % 3 - 1).float()
+        for _ in range(3):
+            ours = torch.from_dlpack(gpu_ops.cumsum(x))
+            self.assertTrue(torch.equal(ours, torch.cumsum(x, 0)))
 
     def test_unsuitable_tensors_are_refused(self):
         x = self.library.torch.zeros(2, 3, device="cuda")

@@ -12,4 +12,9 @@ macro_rules! declared {
 }
 
 declared!(candle, paged, flash, scan, blas);
-declared!(#[cfg(feature = "whole")] rest_of_candle, #[cfg(feature = "whole")] rest_of_paged);
+declared!(
+    #[cfg(feature = "whole")]
+    rest_of_candle,
+    #[cfg(feature = "whole")]
+    rest_of_paged
+);

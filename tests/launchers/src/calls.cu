@@ -61,6 +61,13 @@ extern "C" void writes_both(int* first, int* second, int how) {
     if (how == 3) cudaMemset(first, 0, 1000);
 }
 
+extern "C" void copy_second(const int* /* first */, const int* second, int* out, int n) {
+    cudaMemcpy(out, second, n * sizeof(int), cudaMemcpyDeviceToDevice);
+}
+
+// Sets each byte of a word. The tests do not say whose memory that is.
+extern "C" void fill_word(int* word, int byte) { cudaMemset(word, byte, sizeof(int)); }
+
 // Returns twice the sum of `x`. It calls a launcher of another file.
 extern "C" long long sum_on_host(const int* x, int n, cudaStream_t stream) {
     int* doubled = nullptr;

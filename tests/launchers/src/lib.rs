@@ -92,6 +92,14 @@ unsafe extern "C" {
 
     pub fn writes_both(first: &mut [i32], second: &[i32], how: i32);
 
+    pub safe fn copy_second(
+        first: &[i32],
+        #[len(n)] second: &[i32],
+        out: &mut [i32],
+        #[from(out.len())] n: i32,
+    );
+    pub fn fill_word(word: DevicePtr<i32>, byte: i32);
+
     pub safe fn sum_on_host(x: &[i32], #[from(x.len())] n: i32, #[stream] stream: Stream) -> i64;
     pub safe fn upload_and_scale(
         #[host] values: &[i32],

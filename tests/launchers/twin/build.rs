@@ -5,5 +5,6 @@ fn main() {
         .host_file("../src/scale.cu")
         .define("FACTOR", "3")
         .flag("--default-stream=per-thread")
+        .strict(true)
         .compile();
 }

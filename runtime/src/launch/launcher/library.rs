@@ -2,7 +2,8 @@
 //!
 //! That work goes straight to the stream's handle, at any moment between two of the calls that reach us. So
 //! before each of our own steps, and at the end, whatever a library may have queued is recorded as one foreign
-//! operation with the launcher's accesses. In a capture the driver captures it, and it becomes one node.
+//! operation with the launcher's accesses. In a capture the driver captures it, and it becomes one node. On a
+//! batched stream each such operation sends the batch, so a library never overtakes our own steps.
 
 use std::mem;
 

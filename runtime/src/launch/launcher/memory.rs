@@ -99,20 +99,30 @@ impl Call<'_> {
         Kept(lock(KEPT.get(self.stream.inner.device)))
     }
 
+    /// Several accesses may cover one address: shared views may overlap, and every page set spans its whole pool.
+    /// A writable one is chosen first, and then the one that reaches furthest.
     #[inline]
     pub(super) fn target(&self, address: u64) -> Target<'_> {
         let own = self.allocations.iter().map(writing);
+        let mut best = None;
         for access in self.declared.iter().copied().chain(own) {
             if let Some(range) = access.span.map(addresses)
                 && range.contains(&address)
             {
-                return Target::Listed {
-                    argument: access.argument,
-                    end: range.end,
-                    is_writable: access.mode == Mode::Write
-                        || self.launcher.vouched.contains(&access.argument),
-                };
+                let is_writable =
+                    access.mode == Mode::Write || self.launcher.vouched.contains(&access.argument);
+                let rank = (is_writable, range.end);
+                if best.is_none_or(|(best_rank, _)| rank > best_rank) {
+                    best = Some((rank, access.argument));
+                }
             }
+        }
+        if let Some(((is_writable, end), argument)) = best {
+            return Target::Listed {
+                argument,
+                end,
+                is_writable,
+            };
         }
         let mut variables = self.variables.iter();
         let variable = variables.find(|variable| variable.addresses.contains(&address));

@@ -4,9 +4,9 @@
 //! libcudart. That runtime is thin. It turns each call into one of the [`services`], which a [`Call`] carries
 //! out on the caller's stream.
 //!
-//! Each inner launch, copy and fill is an ordinary operation, so it runs, or joins a capture, as any other
-//! does. It lists *all* the launcher's accesses, and the memory that the launcher has allocated. So the
-//! launcher's work keeps its order, and to others it is one use of those buffers.
+//! Each inner launch, copy and fill is an ordinary operation, so it runs, or joins a capture or a batch, as
+//! any other does. It lists *all* the launcher's accesses, and the memory that the launcher has allocated. So
+//! the launcher's work keeps its order, and to others it is one use of those buffers.
 //!
 //! The build cannot see which argument reaches which kernel. So the tags are checked here: [`memory`] finds
 //! the argument that each pointer leads into, and refuses a write to one that was declared `&`.

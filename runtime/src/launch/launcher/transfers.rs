@@ -179,8 +179,9 @@ impl Call<'_> {
         locks.dedup_by_key(|&mut lock| ptr::from_ref(lock));
         let _guards = Vec::from_iter(locks.into_iter().map(|lock| lock.lock(Mode::Write)));
 
-        // In a graph only barriers can order the use of memory that no access names.
-        let needs_barriers = !others.is_empty() && thread::active_sink().is_some();
+        // In a graph, which a batch may become, only barriers can order the use of memory that no access names.
+        let needs_barriers = !others.is_empty()
+            && (thread::active_sink().is_some() || self.stream.inner.is_batching());
         if needs_barriers {
             self.mark_foreign()?;
         }

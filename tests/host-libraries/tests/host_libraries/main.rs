@@ -32,7 +32,10 @@ fn check<R: Resources, T: kernelbind::Plain + Into<f32>>(
     let compare = |out: &Buffer<T>, how: &str| {
         for (index, (found, expected)) in a.download(out)?.into_iter().zip(expected).enumerate() {
             let found: f32 = found.into();
-            assert!((found - expected).abs() <= tolerance, "{how}: {found} at {index}, not {expected}");
+            assert!(
+                (found - expected).abs() <= tolerance,
+                "{how}: {found} at {index}, not {expected}"
+            );
         }
         Ok(())
     };

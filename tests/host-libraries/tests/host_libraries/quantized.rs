@@ -28,19 +28,45 @@ fn matrix_vector_products() -> Result<()> {
     let (streams, rows, batch) = (streams(), 16, 3);
     let [a, b] = &streams;
     let ((blocks, matrix), x) = (weights(rows), random(2, batch * COLUMNS));
-    let products = x.chunks(COLUMNS).flat_map(|x| matrix.chunks(COLUMNS).map(|row| dot(row, x)));
+    let products = x
+        .chunks(COLUMNS)
+        .flat_map(|x| matrix.chunks(COLUMNS).map(|row| dot(row, x)));
     let expected = Vec::from_iter(products);
 
-    let resources = (a.upload(&blocks)?, b.upload(&x)?, a.zeros::<u8>(x.len() / 32 * 36)?);
+    let resources = (
+        a.upload(&blocks)?,
+        b.upload(&x)?,
+        a.zeros::<u8>(x.len() / 32 * 36)?,
+    );
     let [columns, rows, batch] = [COLUMNS, rows, batch].map(|count| count as i32);
-    check::<_, f32>(&streams, resources, (&expected, TOLERANCE), |(blocks, x, quantized), out| {
-        // SAFETY: the slices have the sizes that are passed.
-        unsafe {
-            launch_mmvq_gguf_quantize_q8_1_f32::launch(a, (&x.reinterpret()?, quantized, columns, columns, batch))?;
-            let out = &mut out.reinterpret_mut()?;
-            launch_mmvq_gguf_q8_0_f32_plain::launch(b, (blocks, quantized, out, columns, rows, columns / 32, rows, batch))
-        }
-    })
+    check::<_, f32>(
+        &streams,
+        resources,
+        (&expected, TOLERANCE),
+        |(blocks, x, quantized), out| {
+            // SAFETY: the slices have the sizes that are passed.
+            unsafe {
+                launch_mmvq_gguf_quantize_q8_1_f32::launch(
+                    a,
+                    (&x.reinterpret()?, quantized, columns, columns, batch),
+                )?;
+                let out = &mut out.reinterpret_mut()?;
+                launch_mmvq_gguf_q8_0_f32_plain::launch(
+                    b,
+                    (
+                        blocks,
+                        quantized,
+                        out,
+                        columns,
+                        rows,
+                        columns / 32,
+                        rows,
+                        batch,
+                    ),
+                )
+            }
+        },
+    )
 }
 
 #[test]
@@ -62,22 +88,27 @@ fn mixture_of_experts() -> Result<()> {
 
     let [pairs, experts] = [pairs, experts].map(|ids| a.upload(&ids.map(|id| id as i32)).unwrap());
     let resources = (a.upload(&x)?, a.upload(&blocks)?, pairs, experts);
-    check(&streams, resources, (&expected, TOLERANCE), |(x, blocks, pairs, experts), out| {
-        let arguments = moe_gemm_gguf::Args {
-            inputs: x,
-            weights: blocks,
-            sorted_token_ids: pairs,
-            expert_ids: experts,
-            topk_weights: None,
-            outputs: out,
-            num_experts: 3,
-            topk: TOP as i32,
-            size_m: 4,
-            size_n: ROWS as i32,
-            size_k: COLUMNS as i32,
-            quant_type: 0,
-        };
-        // SAFETY: the slices have the sizes that are passed.
-        unsafe { arguments.launch(b) }
-    })
+    check(
+        &streams,
+        resources,
+        (&expected, TOLERANCE),
+        |(x, blocks, pairs, experts), out| {
+            let arguments = moe_gemm_gguf::Args {
+                inputs: x,
+                weights: blocks,
+                sorted_token_ids: pairs,
+                expert_ids: experts,
+                topk_weights: None,
+                outputs: out,
+                num_experts: 3,
+                topk: TOP as i32,
+                size_m: 4,
+                size_n: ROWS as i32,
+                size_k: COLUMNS as i32,
+                quant_type: 0,
+            };
+            // SAFETY: the slices have the sizes that are passed.
+            unsafe { arguments.launch(b) }
+        },
+    )
 }

@@ -105,3 +105,13 @@ fn pointees_are_ordered() -> Result<()> {
     assert_eq!(a.download(&row)?, [42]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_copy_may_fill_the_longer_of_two_views_that_overlap() -> Result<()> {
+    let stream = stream();
+    let (x, mut y) = (stream.upload(&[1, 2, 3])?, stream.zeros(3)?);
+    copy_second::launch(&stream, (&x.slice(..1), &x, &mut y))?;
+    assert_eq!(stream.download(&y)?, [1, 2, 3]);
+    Ok(())
+}

@@ -6,7 +6,7 @@ use kernelbind_sim_control::Simulator;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use crate::stream;
+use crate::{batched_stream, stream};
 
 /// Calls a launcher once for the size of its scratch memory, and once to do its work.
 fn with_scratch(
@@ -83,5 +83,27 @@ fn sort_scan_and_select_agree_with_the_cpu_across_streams_and_in_a_graph() -> Re
         graph.launch(&a)?;
         check(graph.resources(), &b)?;
     }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn sort_scan_and_select_are_replayed_on_a_batched_stream() -> Result<()> {
+    let (batched, other) = (batched_stream(), stream());
+    let mut rng = SmallRng::seed_from_u64(6);
+    let len = match Simulator::find() {
+        Some(_) => 100,
+        None => 1_000_000,
+    };
+    let mut buffers = [len, len, len, len, 1].map(|len| other.zeros(len).unwrap());
+    for _ in 0..4 {
+        buffers[0] = other.upload(&Vec::from_iter((0..len).map(|_| rng.random::<i32>())))?;
+        other.synchronize()?;
+        run(&mut buffers, &batched, &batched)?;
+        batched.flush()?;
+        check(&buffers, &other)?;
+    }
+    let counters = batched.batch_counters();
+    assert!(counters.replayed >= 2, "{counters:?}");
     Ok(())
 }

@@ -8,7 +8,7 @@ use cudarc::driver::sys;
 use kernelbind::Result;
 use kernelbind_launchers::{around_library, scale};
 
-use crate::stream;
+use crate::{batched_stream, stream};
 
 /// Queues a delay and a copy through the driver, as a library would.
 #[unsafe(no_mangle)]
@@ -46,5 +46,26 @@ fn a_librarys_work_is_ordered_with_the_launchers_own_and_with_other_streams() ->
     graph.launch(&a)?;
     graph.launch(&b)?;
     assert_eq!(a.download(&graph.resources()[2])?, [20, 28]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_library_does_not_overtake_a_batch() -> Result<()> {
+    let stream = batched_stream();
+    let (mut x, mut y) = (stream.upload(&[0, 1])?, stream.zeros(2)?);
+    let mut expected = [0, 1];
+    for _ in 0..4 {
+        for _ in 0..2 {
+            scale::launch(&stream, (&x, &mut y))?;
+            scale::launch(&stream, (&y, &mut x))?;
+        }
+        around_library::launch(&stream, (&x, &mut y))?;
+        stream.copy(&y, &mut x)?;
+        stream.flush()?;
+        expected = expected.map(|value| 16 * value + 2);
+    }
+    assert_eq!(stream.download(&x)?, expected);
+    assert!(stream.is_batched() && stream.batch_counters().replayed > 0);
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Host launchers: their arguments, the runtime calls that they make, and what they are refused.
 
 mod arguments;
+mod batches;
 mod calls;
 mod cub;
 mod foreign;
@@ -10,13 +11,18 @@ mod refusals;
 use std::env;
 use std::process::{Command, Output};
 
-use kernelbind::{Device, Graph, Stream};
+use kernelbind::{Device, Graph, Stream, StreamOptions};
 use kernelbind_sim_control::Simulator;
 
 fn stream() -> Stream {
     let is_refused = env::var_os("KERNELBIND_REQUIRE_GPU").is_some() && Simulator::find().is_some();
     assert!(!is_refused, "the driver is the simulated one");
     Device::new(0).unwrap().new_stream().unwrap()
+}
+
+fn batched_stream() -> Stream {
+    let options = StreamOptions::new().batched(true);
+    stream().device().new_stream_with(options).unwrap()
 }
 
 /// The edges, as the DOT export has them.

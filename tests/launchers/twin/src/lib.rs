@@ -1,6 +1,8 @@
-//! The same launcher as the other crate's, with another factor.
+//! The same launcher as the other crate's, with another factor. This crate also renames its dependency.
 
-use kernelbind::{Stream, kernel};
+extern crate gpu as kernelbind;
+
+use gpu::{Stream, kernel};
 
 #[kernel]
 unsafe extern "C" {
