@@ -11,10 +11,12 @@ fn main() {
     kernelbind_build::Build::new()
         .file("src/kernels.cu")
         .file("src/model/seeded.cu")
+        .strict(true)
         .compile();
     build_ptx::export("BENCH_PTX", "src/kernels.cu");
     kernelbind_build::Build::new()
         .host_file("src/launcher.cu")
+        .strict(true)
         .compile();
     build_on_libcudart();
 }

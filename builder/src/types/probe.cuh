@@ -56,9 +56,9 @@ template <class kernelbind_t>
 struct kernelbind_classify<kernelbind_t, true> : kernelbind_classify<__underlying_type(kernelbind_t)> {};
 template <class kernelbind_t>
 struct kernelbind_classify<kernelbind_t, false, decltype(void(kernelbind_t() * 1))> {
-    static constexpr kernelbind_kind kernelbind_what = kernelbind_t(0.5) > 0    ? kernelbind_float
+    static constexpr kernelbind_kind kernelbind_what = kernelbind_t(0.5) > 0  ? kernelbind_float
                                                        : kernelbind_t(-1) < 0 ? kernelbind_signed
-                                                                                : kernelbind_unsigned;
+                                                                              : kernelbind_unsigned;
 };
 template <>
 struct kernelbind_classify<bool> {
@@ -109,12 +109,10 @@ struct kernelbind_peel {
     using kernelbind_innermost = kernelbind_t;
     using kernelbind_l = kernelbind_layout<kernelbind_t>;
     template <unsigned long long kernelbind_number, unsigned long long kernelbind_offset>
-    using kernelbind_reply =
-        kernelbind_answer<kernelbind_number, kernelbind_offset, kernelbind_l::kernelbind_what,
-                          kernelbind_l::kernelbind_virtual, kernelbind_l::kernelbind_size,
-                          kernelbind_l::kernelbind_align,
-                          sizeof(kernelbind_enum(static_cast<kernelbind_tag<kernelbind_t>*>(nullptr))),
-                          kernelbind_steps...>;
+    using kernelbind_reply = kernelbind_answer<
+        kernelbind_number, kernelbind_offset, kernelbind_l::kernelbind_what, kernelbind_l::kernelbind_virtual,
+        kernelbind_l::kernelbind_size, kernelbind_l::kernelbind_align,
+        sizeof(kernelbind_enum(static_cast<kernelbind_tag<kernelbind_t>*>(nullptr))), kernelbind_steps...>;
 };
 template <class kernelbind_t, unsigned long long... kernelbind_steps>
 struct kernelbind_peel<kernelbind_t*, kernelbind_steps...>

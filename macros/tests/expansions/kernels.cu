@@ -19,7 +19,7 @@ struct Job {
 
 extern "C" __global__ void run(Job job) { job.out[job.n] = *job.in; }
 
-enum class Mode { Fast, Exact };
+enum class Mode { Fast, Exact };  // NOLINT(performance-enum-size): the usual size is what is tested
 
 extern "C" __global__ void choose(Mode mode, int first, int second, int* out) {
     *out = mode == Mode::Fast ? first : second;

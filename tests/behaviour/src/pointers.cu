@@ -7,11 +7,11 @@ extern "C" __global__ void sum_rows(const float (*rows)[4], float* out) {
 extern "C" __global__ void add_to(const unsigned& amount, unsigned& total) { total += amount; }
 
 class Handle {
-public:
+   public:
     __host__ __device__ ~Handle() {}  // NOLINT(modernize-use-equals-default): it must not be trivial
     __device__ int id() const { return id_; }
 
-private:
+   private:
     int id_;
 };
 

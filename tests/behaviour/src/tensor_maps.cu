@@ -23,7 +23,7 @@ __device__ void load_tile(void* tile, unsigned bytes, const CUtensorMap* map, un
             : "memory");
     }
     __syncthreads();
-    for (unsigned done = 0; done == 0;) {
+    for (unsigned done = 0; done == 0;) {  // NOLINT(bugprone-infinite-loop): the assembly sets it
         asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
                      : "=r"(done)
                      : "r"(at)
@@ -59,7 +59,7 @@ extern "C" __global__ void transpose(const __grid_constant__ CUtensorMap from, c
     store_tile(turned, &to, blockIdx.y * side, blockIdx.x * side);
 }
 
-struct Peek {
+struct Peek {  // NOLINT(clang-analyzer-optin.performance.Padding): the padding is what is tested
     unsigned x, y;
     CUtensorMap map;
     float* out;

@@ -1,4 +1,7 @@
 // Compiled twice, with another VARIANT each time.
+#ifndef VARIANT
+#define VARIANT 0
+#endif
 
 extern "C" __global__ void variant(unsigned* out) { *out = VARIANT; }
 

@@ -14,9 +14,9 @@ struct Probe {
     float2 at;
 };
 
-enum class Blend : int { Add, Multiply, Max };
+enum class Blend : int { Add, Multiply, Max };  // NOLINT(performance-enum-size): the usual size is what is tested
 
-enum Level { LEVEL_LOW = 1, LEVEL_HIGH = 2 };
+enum Level { LEVEL_LOW = 1, LEVEL_HIGH = 2 };  // NOLINT(performance-enum-size): the usual size is what is tested
 
 struct Scene : Body {
     Step steps[6];

@@ -12,11 +12,13 @@ void run_mha_fwd_(Flash_fwd_params&, cudaStream_t);
 template <class T, int Head, bool Causal>
 void run_mha_fwd_splitkv_paged_(Flash_fwd_params&, cudaStream_t);
 
-#define ABSENT(function, T, HEAD, CAUSAL)                                   \
-    template <>                                                             \
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
+#define ABSENT(function, T, HEAD, CAUSAL)                                      \
+    template <>                                                                \
     void function<cutlass::T, HEAD, CAUSAL>(Flash_fwd_params&, cudaStream_t) { \
-        throw std::invalid_argument("only f16 heads of 64 are compiled");   \
+        throw std::invalid_argument("only f16 heads of 64 are compiled");      \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 #define ALL_ABSENT(function, HEAD)            \
     ABSENT(function, half_t, HEAD, false)     \
     ABSENT(function, half_t, HEAD, true)      \

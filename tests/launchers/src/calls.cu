@@ -6,13 +6,13 @@
 #include <thread>
 #include <vector>
 
-#define CHECK(call)                                            \
-    do {                                                       \
-        const cudaError_t status = (call);                     \
-        if (status != cudaSuccess) {                           \
-            std::fputs(cudaGetErrorString(status), stderr);    \
-            std::exit(1);                                      \
-        }                                                      \
+#define CHECK(call)                                         \
+    do {                                                    \
+        const cudaError_t status = (call);                  \
+        if (status != cudaSuccess) {                        \
+            std::fputs(cudaGetErrorString(status), stderr); \
+            std::exit(1);                                   \
+        }                                                   \
     } while (false)
 
 extern "C" void scale(const int* x, int* y, int n, cudaStream_t stream);
