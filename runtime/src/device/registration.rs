@@ -87,6 +87,10 @@ impl Registration {
         }
     }
 
+    pub fn is_owned(&self) -> bool {
+        self.ownership != Ownership::Borrowed
+    }
+
     pub fn stream(&self) -> StreamRef {
         self.stream
     }

@@ -77,7 +77,7 @@ impl StreamSlot {
         self.latest_tick.store(stamp.tick, Relaxed);
     }
 
-    pub(super) fn latest(&self) -> Stamp {
+    pub fn latest(&self) -> Stamp {
         Stamp {
             stream: self.index,
             tick: self.latest_tick.load(Relaxed),

@@ -7,7 +7,7 @@ use super::slot::StreamSlot;
 use super::{DeviceState, host};
 use crate::driver;
 use crate::error::{Error, Operation, Result, fail};
-use crate::order::{Clock, EventLogs, StreamIndex};
+use crate::order::{Clock, EventLogs, LockedStream, StreamIndex};
 
 /// How often a query tries the stream's lock before it concludes that work is being queued.
 const LOCK_ATTEMPTS: usize = 16;
@@ -140,27 +140,34 @@ impl StreamRef {
         host::release_memory(self.device);
     }
 
+    /// The stream's lock, unless another thread keeps it for more than a moment.
+    pub fn lock_unless_busy(&self) -> Option<LockedStream<'static>> {
+        for _ in 0..LOCK_ATTEMPTS {
+            if let Some(locked) = self.slot.order.try_lock() {
+                return Some(locked);
+            }
+            thread::yield_now();
+        }
+        None
+    }
+
     /// Whether all work so far is done. This never blocks.
     pub fn is_idle(&self, operation: &Operation) -> Result<bool> {
         self.check_thread(operation)?;
         let blame = |cause| self.device.blame(operation, cause);
-        for _ in 0..LOCK_ATTEMPTS {
-            // With the lock, no thread of ours can be blocked on the stream and hold up the query.
-            let Some(locked) = self.slot.order.try_lock() else {
-                thread::yield_now();
-                continue;
-            };
-            self.refuse_capture(operation)?;
-            // Other code may be blocked on an exposed stream, so its last event is asked first.
-            if self.is_exposed() && !host::poll(self.slot.latest()).map_err(blame)? {
-                return Ok(false);
-            }
-            let is_idle = (self.device.in_context(|| self.handle.is_idle())).map_err(blame)?;
-            if is_idle {
-                self.slot.complete(&locked.past());
-            }
-            return Ok(is_idle);
+        // With the lock, no thread of ours can be blocked on the stream and hold up the query.
+        let Some(locked) = self.lock_unless_busy() else {
+            return Ok(!self.is_restricted() && self.slot.is_known_idle());
+        };
+        self.refuse_capture(operation)?;
+        // Other code may be blocked on an exposed stream, so its last event is asked first.
+        if self.is_exposed() && !host::poll(self.slot.latest()).map_err(blame)? {
+            return Ok(false);
         }
-        Ok(!self.is_restricted() && self.slot.is_known_idle())
+        let is_idle = (self.device.in_context(|| self.handle.is_idle())).map_err(blame)?;
+        if is_idle {
+            self.slot.complete(&locked.past());
+        }
+        Ok(is_idle)
     }
 }

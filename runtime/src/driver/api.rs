@@ -11,6 +11,7 @@ use libloading::Library;
 use super::copy::Copy2d;
 use super::graph::{Copy3d, HostParams, KernelParams, SetParams, UpdateResult};
 use super::module::LaunchConfig;
+use super::peer::AccessDescription;
 use super::pool::PoolProperties;
 use super::stream::HostFunction;
 use super::tensor_map::TensorMap;
@@ -93,6 +94,9 @@ functions! {
         cuMemPoolGetAttribute(Pool, c_uint, *mut c_void);
         cuMemPoolSetAttribute(Pool, c_uint, *mut c_void);
         cuMemPoolTrimTo(Pool, usize);
+        cuMemPoolSetAccess(Pool, *const AccessDescription, usize);
+        cuDeviceCanAccessPeer(*mut c_int, c_int, c_int);
+        cuCtxEnablePeerAccess(Context, c_uint);
         cuMemGetInfo_v2(*mut usize, *mut usize);
         cuMemAlloc_v2(*mut u64, usize);
         cuMemFree_v2(u64);

@@ -31,7 +31,10 @@ impl DriverError {
     pub(crate) const INVALID_HANDLE: u32 = 400;
     pub(crate) const NOT_FOUND: u32 = 500;
     pub(super) const NOT_READY: u32 = 600;
+    pub(crate) const NOT_PERMITTED: u32 = 800;
     pub(crate) const NOT_SUPPORTED: u32 = 801;
+    pub(crate) const STREAM_CAPTURE_INVALIDATED: u32 = 901;
+    pub(crate) const STREAM_CAPTURE_UNJOINED: u32 = 904;
     pub(super) const CAPTURE_IMPLICIT: u32 = 906;
     pub(crate) const GRAPH_UPDATE_FAILURE: u32 = 910;
     pub(super) const UNKNOWN: u32 = 999;

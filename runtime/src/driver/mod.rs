@@ -11,6 +11,7 @@ mod error;
 mod graph;
 mod memory;
 mod module;
+mod peer;
 mod pool;
 mod stream;
 mod tensor_map;
@@ -26,6 +27,7 @@ pub use memory::{
     memory_info, residence,
 };
 pub use module::{Function, FunctionAttribute, Geometry, Grouping, Module};
+pub use peer::pool_of;
 pub use pool::{Pool, PoolAttribute};
 pub use stream::{Event, HostFunction, Stream, ValueTest};
 pub use tensor_map::{TensorDataType, TensorMap, TensorMapShape};

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_uint};
 use super::{Gpu, Result, call, handle, relaxed};
 
 const ALLOCATION_PINNED: c_uint = 1;
-const LOCATION_DEVICE: c_uint = 1;
+pub(super) const LOCATION_DEVICE: c_uint = 1;
 
 handle! {
     /// A `CUmemoryPool`. Whoever destroys one makes sure that no copy of it is used afterwards.

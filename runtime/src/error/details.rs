@@ -45,6 +45,7 @@ impl Error {
             | Self::WrongThread { operation, .. }
             | Self::InCapture { operation, .. }
             | Self::ForeignCapture { operation, .. }
+            | Self::ForeignWorkNotCaptured { operation, .. }
             | Self::CapturePanicked { operation, .. }
             | Self::NotInResources { operation, .. }
             | Self::Unordered { operation, .. }
@@ -82,6 +83,12 @@ impl Error {
         // Nothing calls the driver before it is initialised, so only a fork can have undone that.
         if cause.code() == DriverError::NOT_INITIALIZED {
             Self::Forked { operation, cause }
+        } else if let Some(reason) = why_not_captured(cause) {
+            Self::ForeignWorkNotCaptured {
+                operation,
+                reason,
+                cause,
+            }
         } else {
             Self::Driver { operation, cause }
         }
@@ -90,5 +97,58 @@ impl Error {
     /// Whether the driver said that it has no room.
     pub(crate) fn is_driver_out_of_memory(&self) -> bool {
         matches!(self, Self::Driver { cause, .. } if cause.code() == DriverError::OUT_OF_MEMORY)
+    }
+}
+
+/// The only captures that kernelbind has the driver make are those of foreign work.
+fn why_not_captured(cause: DriverError) -> Option<&'static str> {
+    if cause.call() != "cuStreamEndCapture" {
+        return None;
+    }
+    match cause.code() {
+        DriverError::STREAM_CAPTURE_INVALIDATED => Some(
+            "it waited, allocated or used a library's handle of another stream; set the handle to this stream, and call the library once beforehand",
+        ),
+        DriverError::STREAM_CAPTURE_UNJOINED => {
+            Some("it queued work on another stream, and this stream did not wait for that work")
+        }
+        _ => None,
+    }
+}
+
+/// The rest of the message of [`Error::NewerPtx`].
+pub(super) fn newer_ptx_advice(
+    ptx: &str,
+    (major, minor): (u32, u32),
+    capability: u32,
+    cubin: Option<DriverError>,
+) -> String {
+    let rebuild = format!(
+        "build with nvcc {major}.{minor} or older (see `cargo kernelbind nvcc`), or update the driver"
+    );
+    if let Some(cause) = cubin {
+        return format!(", and its cubin was refused ({cause}); {rebuild}");
+    }
+    // CUDA 12 writes PTX 8, and CUDA 13 writes PTX 9.
+    let ptx_major = ptx
+        .split('.')
+        .next()
+        .and_then(|text| text.parse::<u32>().ok());
+    if ptx_major.is_some_and(|ptx_major| ptx_major + 4 > major) {
+        return format!(
+            "; {rebuild}. It does not help to embed a cubin, since a driver runs none from a later major release"
+        );
+    }
+    format!("; add `.arch(\"sm_{capability}\")` in build.rs to embed a cubin, {rebuild}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cubin_is_advised_only_within_the_drivers_major_release() {
+        let advice = |ptx, driver| super::newer_ptx_advice(ptx, driver, 90, None);
+        assert!(advice("8.8", (12, 4)).contains(".arch(\"sm_90\")"));
+        assert!(advice("9.1", (13, 0)).contains(".arch(\"sm_90\")"));
+        assert!(advice("9.0", (12, 8)).starts_with("; build with nvcc 12.8 or older"));
     }
 }

@@ -280,9 +280,8 @@ pub enum Error {
 
     /// The kernel's PTX is newer than the driver, and no cubin of it runs on this GPU.
     #[error(
-        "{operation}: the kernel is PTX {ptx}, which is too new for this CUDA {0}.{1} driver; add \
-         `.arch(\"sm_{capability}\")` in build.rs to embed a cubin, build with nvcc {0}.{1} or older, or update the driver",
-        .driver.0, .driver.1
+        "{operation}: the kernel is PTX {ptx}, which is too new for this CUDA {0}.{1} driver{2}",
+        .driver.0, .driver.1, details::newer_ptx_advice(.ptx, *.driver, *.capability, *.cubin)
     )]
     #[non_exhaustive]
     NewerPtx {
@@ -290,6 +289,9 @@ pub enum Error {
         ptx: String,
         driver: (u32, u32),
         capability: u32,
+        /// Why the driver refused the cubin, if there is one for this GPU.
+        #[source]
+        cubin: Option<DriverError>,
     },
 
     /// The driver could not compile the kernel's PTX.
@@ -338,6 +340,16 @@ pub enum Error {
     )]
     #[non_exhaustive]
     ForeignCapture { operation: Operation },
+
+    /// The driver could not capture what a library, or other code in a commit, queued.
+    #[error("{operation}: its work could not be captured: {reason} ({cause})")]
+    #[non_exhaustive]
+    ForeignWorkNotCaptured {
+        operation: Operation,
+        reason: &'static str,
+        #[source]
+        cause: DriverError,
+    },
 
     /// The closure that was to make a graph panicked.
     #[error("{operation}: the closure panicked: {message}")]

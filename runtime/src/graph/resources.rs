@@ -43,6 +43,8 @@ pub trait Resources {
 /// The slices that [`Resources`] have lent. Pass it on to each field's own `lend` or `lend_mut`.
 pub struct Loans<'a> {
     list: Vec<OwnedAccess>,
+    /// Whether one of them is an import whose drop orders its producer's stream.
+    pub(crate) has_producer: bool,
     borrows: PhantomData<&'a mut &'a ()>,
 }
 
@@ -56,10 +58,22 @@ impl<'a> Loans<'a> {
         list.clear();
         let mut loans = Self {
             list,
+            has_producer: false,
             borrows: PhantomData,
         };
         resources.lend_mut(&mut loans);
         loans.list
+    }
+
+    /// Whether nobody else shares the memory of `resources`, or is waiting to have it back.
+    pub(crate) fn are_exclusive(resources: &'a mut impl Resources) -> bool {
+        let mut loans = Self {
+            list: Vec::new(),
+            has_producer: false,
+            borrows: PhantomData,
+        };
+        resources.lend_mut(&mut loans);
+        !loans.has_producer && loans.list.iter().all(|loan| loan.mode == Mode::Write)
     }
 }
 

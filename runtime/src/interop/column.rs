@@ -15,7 +15,7 @@ use crate::plain::Plain;
 /// validity bitmap.
 ///
 /// It dereferences to a [`Slice`] for reading, and [`try_mut`](Self::try_mut) gives one for
-/// writing. Dropping it never blocks.
+/// writing. It drops as the [`Buffer`] or [`Imported`] that it was made from.
 ///
 /// ```no_run
 /// # fn example(stream: &kernelbind::Stream) -> kernelbind::Result<()> {
@@ -30,8 +30,11 @@ pub struct Column<T: Plain> {
     values: Storage<T>,
     pub(super) shape: Vec<usize>,
     pub(super) validity: Option<Storage<u8>>,
-    /// Below 8, and the values' allocation has at least this many elements before them.
-    pub(super) validity_offset: usize,
+    /// The offset of the Arrow array that the bitmap came from. The values' allocation has this many
+    /// elements before them, and the bitmap's has this many bits.
+    pub(super) array_offset: usize,
+    /// How many of the bitmap's bits are clear, if that is known.
+    pub(super) null_count: Option<usize>,
 }
 
 pub(super) enum Storage<T: Plain> {
@@ -81,7 +84,8 @@ impl<T: Plain> Column<T> {
             shape: vec![values.get().len()],
             values,
             validity: None,
-            validity_offset: 0,
+            array_offset: 0,
+            null_count: None,
         }
     }
 
@@ -128,6 +132,7 @@ impl<T: Plain> Column<T> {
     /// If they are read-only.
     pub fn try_mut_with_validity(&mut self) -> Result<(&mut Slice<T>, Option<&mut Slice<u8>>)> {
         let validity = self.validity.as_mut().map(Storage::try_mut).transpose()?;
+        self.null_count = None;
         Ok((self.values.try_mut()?, validity))
     }
 
@@ -139,7 +144,49 @@ impl<T: Plain> Column<T> {
 
     /// The bit of the bitmap's first byte that stands for the first element.
     pub fn validity_offset(&self) -> usize {
-        self.validity_offset
+        self.array_offset % 8
+    }
+
+    /// How many elements are null, if that is known: there is no bitmap, an imported array said so,
+    /// or [`set_null_count`](Self::set_null_count) did.
+    pub fn null_count(&self) -> Option<usize> {
+        match self.validity {
+            Some(_) => self.null_count,
+            None => Some(0),
+        }
+    }
+
+    /// Says how many elements are null, for an Arrow export. Counting them would make the host wait,
+    /// and some consumers, such as cuDF, take an unknown count for none.
+    ///
+    /// The count is forgotten when the bitmap is replaced or borrowed for writing.
+    ///
+    /// ```no_run
+    /// # fn example(stream: &kernelbind::Stream) -> kernelbind::Result<()> {
+    /// let mut column = kernelbind::Column::from(stream.upload(&[7, 0, 9])?);
+    /// column.set_validity(stream.upload(&[0b101u8])?)?;
+    /// column.set_null_count(1)?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the count exceeds the length, or is not zero and there is no bitmap.
+    pub fn set_null_count(&mut self, count: usize) -> Result<()> {
+        let reason = if count > self.len() {
+            format!("the null count is {count}")
+        } else if count > 0 && self.validity.is_none() {
+            format!("it has no validity bitmap for {count} nulls; call `set_validity` first")
+        } else {
+            self.null_count = Some(count);
+            return Ok(());
+        };
+        Err(Error::ColumnMismatch {
+            operation: Operation::new("set_null_count"),
+            len: self.len(),
+            reason,
+        })
     }
 
     /// Sets or replaces the validity bitmap. Its first bit stands for the first element.
@@ -161,7 +208,8 @@ impl<T: Plain> Column<T> {
             return Err(ErrorWith::new(error, bitmap));
         }
         self.validity = Some(Storage::Owned(bitmap));
-        self.validity_offset = 0;
+        self.array_offset = 0;
+        self.null_count = None;
         Ok(())
     }
 }

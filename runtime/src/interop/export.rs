@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::fence::{Shared, fence};
+use super::fence::fence;
+use super::handoff::{Direction, Handoff};
 use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
 use crate::graph::Resources;
@@ -11,11 +12,12 @@ use crate::stream::{Event, Stream};
 
 /// Memory that foreign code is using on a stream, from [`Stream::export`].
 ///
-/// Dropping it is like [`finish`](Self::finish), and then drops the resources. If the stream cannot
-/// be fenced, they are leaked and the device is marked unhealthy.
+/// Dropping it is like [`finish`](Self::finish), and then drops the resources. While another thread
+/// is blocked on the stream, a background thread does both for resources that nobody shares. If the
+/// stream cannot be fenced, they are leaked and the device is marked unhealthy.
 #[must_use = "dropping this ends the hand-off"]
 pub struct Exported<R: Resources + Send + 'static> {
-    shared: Shared<R>,
+    handoff: Handoff<R>,
     ready: Event,
 }
 
@@ -37,7 +39,7 @@ impl Stream {
         let _site = trace::called();
         match fence(self, &Operation::new("export"), &mut resources) {
             Ok(ready) => Ok(Exported {
-                shared: Shared::new(Some(self.clone()), resources),
+                handoff: Handoff::new(Direction::Export, Some(self.clone()), resources),
                 ready,
             }),
             Err(error) => Err(ErrorWith::new(error, resources)),
@@ -48,7 +50,7 @@ impl Stream {
 impl<R: Resources + Send + 'static> Exported<R> {
     /// The resources, for their addresses. Work of ours on them is not ordered against the consumer's.
     pub fn resources(&self) -> &R {
-        self.shared.get()
+        self.handoff.get()
     }
 
     /// The point at which the data is ready. A consumer that cannot use the stream waits for this.
@@ -65,13 +67,13 @@ impl<R: Resources + Send + 'static> Exported<R> {
     #[track_caller]
     pub fn finish(mut self) -> Result<(R, Event), ErrorWith<Self>> {
         let _site = trace::called();
-        let stream = self.shared.stream.clone().expect("an export has a stream");
+        let stream = self.handoff.stream.clone().expect("an export has a stream");
         match fence(
             &stream,
             &Operation::new("finishing an export"),
-            self.shared.get_mut(),
+            self.handoff.get_mut(),
         ) {
-            Ok(done) => Ok((self.shared.into_inner(), done)),
+            Ok(done) => Ok((self.handoff.into_inner(), done)),
             Err(error) => Err(ErrorWith::new(error, self)),
         }
     }

@@ -5,12 +5,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use super::fence::{Shared, fence};
+use super::fence::fence;
+use super::handoff::{Direction, Handoff};
+use crate::device::{DeviceState, drop_after};
 use crate::driver::{self, Residence};
 use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
 use crate::graph::{Loans, Resources};
 use crate::memory::{Buffer, Slice};
+use crate::order::Clock;
 use crate::plain::Plain;
 use crate::recorder::{host, thread, trace};
 use crate::stream::{Device, Event, Stream};
@@ -47,13 +50,27 @@ pub struct ForeignMemory<T> {
 
 /// Foreign memory that is tracked like a [`Buffer`], and dereferences to a [`Slice`] like one.
 ///
-/// Dropping it never blocks. If its readiness was a stream, that stream's later work then follows
-/// all uses of the memory. In a callback or a commit, or while that stream is being captured, the
-/// fence comes some time after the drop, so use [`finish`](Self::finish) there. If the stream cannot be fenced, the owner is leaked and the device is
-/// marked unhealthy.
+/// Dropping it does not wait for its uses. If its readiness was a stream, that stream's later work
+/// then follows them all. Where some are unfinished on other streams, the drop queues a fence on the
+/// producer's stream, which needs room in that stream's queue.
+///
+/// In a callback or a commit, or while that stream is being captured, the fence comes some time after
+/// the drop, so use [`finish`](Self::finish) there. If the stream cannot be fenced, the owner is
+/// leaked and the device is marked unhealthy.
 pub struct Imported<T: Plain> {
-    shared: Shared<Buffer<T>>,
+    handoff: Handoff<Buffer<T>>,
     is_read_only: bool,
+}
+
+/// The owner of memory that has a producer's stream. Its drop may queue a free there, and so may block.
+struct DropInBackground(&'static DeviceState, Option<Box<dyn Send>>);
+
+impl Drop for DropInBackground {
+    fn drop(&mut self) {
+        if let Some(owner) = self.1.take() {
+            drop_after::later(self.0, Clock::default(), owner);
+        }
+    }
 }
 
 impl<T: Plain> ForeignMemory<T> {
@@ -120,12 +137,17 @@ impl<T: Plain> ForeignMemory<T> {
             return Err(refuse(reason, None));
         }
 
+        let mut owner = self.owner;
+        let mut producer = None;
+        if let Readiness::Stream(stream) = &self.readiness {
+            stream.inner.check(&IMPORT).map_err(explain)?;
+            producer = Some(stream.clone());
+            if owner.is_some() {
+                owner = Some(Box::new(DropInBackground(device.0, owner)));
+            }
+        }
         // SAFETY: the promise of `new`, and the size has been checked.
-        let mut buffer = unsafe { Buffer::foreign(device.0, self.address, self.len, self.owner) };
-        let producer = match &self.readiness {
-            Readiness::Stream(stream) => Some(stream.clone()),
-            _ => None,
-        };
+        let mut buffer = unsafe { Buffer::foreign(device.0, self.address, self.len, owner) };
         let produced = producer
             .iter()
             .try_for_each(|stream| fence(stream, &IMPORT, &mut buffer).map(drop));
@@ -133,7 +155,7 @@ impl<T: Plain> ForeignMemory<T> {
             .and_then(|()| consume(&mut buffer, &self.readiness))
             .map_err(explain)?;
         Ok(Imported {
-            shared: Shared::new(producer, buffer),
+            handoff: Handoff::new(Direction::Import, producer, buffer),
             is_read_only: self.is_read_only,
         })
     }
@@ -233,7 +255,7 @@ impl<T: Plain> Imported<T> {
         if self.is_read_only {
             return Err(Error::ReadOnly {});
         }
-        Ok(self.shared.get_mut())
+        Ok(self.handoff.get_mut())
     }
 
     /// Ends the import, has `stream` follow all uses of the memory, and returns that point as the
@@ -249,10 +271,10 @@ impl<T: Plain> Imported<T> {
         match fence(
             stream,
             &Operation::new("finishing an import"),
-            self.shared.get_mut(),
+            self.handoff.get_mut(),
         ) {
             Ok(done) => {
-                self.shared.stream = None;
+                self.handoff.stream = None;
                 Ok(done)
             }
             Err(error) => Err(ErrorWith::new(error, self)),
@@ -264,20 +286,21 @@ impl<T: Plain> Deref for Imported<T> {
     type Target = Slice<T>;
 
     fn deref(&self) -> &Slice<T> {
-        self.shared.get()
+        self.handoff.get()
     }
 }
 
 impl<T: Plain> Resources for Imported<T> {
     fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
-        self.shared.get().lend(loans);
+        self.handoff.get().lend(loans);
     }
 
     fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
+        loans.has_producer |= self.handoff.stream.is_some();
         if self.is_read_only {
             Self::lend(self, loans);
         } else {
-            self.shared.get_mut().lend_mut(loans);
+            self.handoff.get_mut().lend_mut(loans);
         }
     }
 }

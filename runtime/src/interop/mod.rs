@@ -9,12 +9,14 @@ pub mod arrow;
 mod column;
 #[cfg(feature = "cudarc")]
 pub mod cudarc;
+mod deferred;
 #[cfg(any(feature = "arrow", feature = "dlpack"))]
 mod descriptor;
 #[cfg(feature = "dlpack")]
 pub mod dlpack;
 mod export;
 mod fence;
+mod handoff;
 mod import;
 
 #[cfg(any(feature = "arrow", feature = "dlpack"))]

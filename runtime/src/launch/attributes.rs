@@ -1,10 +1,13 @@
 //! What a kernel needs of a device, and how well it fills it.
 
+use std::sync::Mutex;
+
 use super::kernel::{Kernel, KernelType};
 use super::shape::{Extent, Shape};
-use crate::driver::{DeviceAttribute, FunctionAttribute};
+use crate::driver::{self, Context, DeviceAttribute, DriverError, FunctionAttribute, Limit};
 use crate::error::{Error, Operation, Result};
 use crate::stream::Device;
+use crate::sync::lock;
 
 /// A kernel's resources as compiled for one device, from [`Device::kernel_attributes`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,10 +42,15 @@ pub struct Occupancy {
 impl Device {
     /// Loads a kernel's source file now, so that its first launch does not block:
     /// `device.preload::<saxpy::Kernel>()`.
+    ///
+    /// If the kernel needs a larger stack than [`Limit::Stack`], this raises the limit, as its first
+    /// launch would. That waits for the device's work, and sets memory aside for every thread that
+    /// the device can hold.
     pub fn preload<K: KernelType>(&self) -> Result<()> {
         let kernel = K::__kernel();
         self.0.check(&kernel.operation)?;
-        kernel.on(self.0).map(drop)
+        let function = kernel.on(self.0)?.function;
+        self.0.call(&kernel.operation, || reserve_stack(function))
     }
 
     /// A kernel's resources as compiled for this device.
@@ -109,5 +117,25 @@ impl Kernel {
 
     fn query(&self) -> Operation {
         Operation::on_kernel("query", self.operation.kernel().unwrap_or_default())
+    }
+}
+
+fn reserve_stack(function: driver::Function) -> driver::Result<()> {
+    /// Keeps one thread from lowering the limit that another has just raised.
+    static RAISING: Mutex<()> = Mutex::new(());
+
+    let needed = function.attribute(FunctionAttribute::Local)? as usize;
+    let is_enough = || Context::limit(Limit::Stack).map(|limit| limit >= needed);
+    if needed == 0 || is_enough()? {
+        return Ok(());
+    }
+    let _raising = lock(&RAISING);
+    if is_enough()? {
+        return Ok(());
+    }
+    match Context::set_limit(Limit::Stack, needed) {
+        // There may be room by the time of the launch, which otherwise reports this.
+        Err(cause) if cause.code() == DriverError::OUT_OF_MEMORY => Ok(()),
+        result => result,
     }
 }

@@ -86,19 +86,30 @@ impl Image {
         if let Some(resident) = *slot {
             return Ok(resident);
         }
-        // If the driver refuses the cubin, the PTX either works or says more.
-        let precompiled = self.cubin.filter(|_| cubin_runs).and_then(|cubin| {
+        let precompiled = match self.cubin.filter(|_| cubin_runs) {
             // SAFETY: the builder embeds nvcc's file whole.
-            device
-                .call(operation, || unsafe { driver::Module::load_cubin(cubin) })
-                .ok()
-        });
-        let handle = precompiled.map_or_else(|| self.compile(device, operation), Ok)?;
+            Some(cubin) => Some(device.call(operation, || {
+                Ok(unsafe { driver::Module::load_cubin(cubin) })
+            })?),
+            None => None,
+        };
+        let handle = match precompiled {
+            Some(Ok(handle)) => handle,
+            // The PTX may still work.
+            Some(Err(refusal)) => self.compile(device, operation, Some(refusal))?,
+            None => self.compile(device, operation, None)?,
+        };
         let variables = Variables::default();
         Ok(*slot.insert(Box::leak(Box::new(Resident { handle, variables }))))
     }
 
-    fn compile(&self, device: &DeviceState, operation: &Operation) -> Result<driver::Module> {
+    /// `cubin` is why the driver refused the machine code, if there is some.
+    fn compile(
+        &self,
+        device: &DeviceState,
+        operation: &Operation,
+        cubin: Option<DriverError>,
+    ) -> Result<driver::Module> {
         let ptx = CStr::from_bytes_until_nul(self.ptx).expect("the builder ends PTX with a NUL");
         let compiled = device.call(operation, || Ok(driver::Module::load(ptx)))?;
         compiled.map_err(|(cause, mut log)| {
@@ -116,11 +127,15 @@ impl Image {
                         .into(),
                     driver,
                     capability: device.capability,
+                    cubin,
                 };
             }
             log.truncate(log.trim_end().len());
             if log.is_empty() {
                 return device.blame(operation, cause);
+            }
+            if let Some(refusal) = cubin {
+                log = format!("{log}\nits cubin was refused too: {refusal}");
             }
             Error::Load {
                 operation: *operation,

@@ -60,10 +60,14 @@ impl BlockOwner for ForeignOwner {
         let Some(owner) = lock(&self.0).take() else {
             return;
         };
-        // The owner's drop may call the driver, which not every thread may.
+        // The owner's drop may call the driver, which not every thread may. In another library's
+        // host function, the driver refuses the push.
         let uses = block.unfinished();
-        if uses.is_empty() && thread::is_running() {
-            drop_after::now(device, owner);
+        if uses.is_empty()
+            && thread::is_running()
+            && let Ok(_context) = device.context.push()
+        {
+            drop(owner);
         } else {
             drop_after::later(device, uses, owner);
         }

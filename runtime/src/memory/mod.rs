@@ -7,6 +7,7 @@ mod device_ptr;
 mod fill;
 mod foreign;
 mod pageable;
+mod peer;
 mod pinned;
 mod pool;
 mod pool_state;

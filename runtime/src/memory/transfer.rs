@@ -1,6 +1,6 @@
 //! Copies to, from, within and between devices.
 
-use super::{OnHost, Slice};
+use super::{OnHost, Slice, peer};
 use crate::driver::Transfer;
 use crate::error::{Error, Operation, Result};
 use crate::order::Access;
@@ -110,6 +110,9 @@ impl Stream {
 
     /// Queues a copy from or to another device. It is ordered against uses on both.
     ///
+    /// Where the devices allow, the first copy gives each device access to the other's memory, so
+    /// that the data does not pass through the host. `KERNELBIND_PEER_ACCESS=0` prevents that.
+    ///
     /// # Errors
     ///
     /// If the lengths differ, or neither side is on this stream's device.
@@ -125,9 +128,11 @@ impl Stream {
             .0
             .check_health(&COPY)
             .and_then(|()| target.0.check_health(&COPY))?;
+        let from_address = from.address();
+        let to_address = to.address();
         let mut work = Work::PeerCopy {
-            from: (from.address(), source.0.context),
-            to: (to.address(), target.0.context),
+            from: (from_address, source.0.context),
+            to: (to_address, target.0.context),
             size: from.size(),
         };
         let accesses = [from.reading("from"), to.writing("to")];
@@ -137,6 +142,10 @@ impl Stream {
             &accesses[1..]
         };
         let preflight = recorder::preflight(&self.inner, &COPY, local)?;
+        if !work.is_skipped() {
+            peer::open_to(target.0, source.0, from_address);
+            peer::open_to(source.0, target.0, to_address);
+        }
         // SAFETY: the lengths are equal, and the accesses name both sides.
         unsafe { preflight.across_devices(&accesses).commit(&mut work) }.map(drop)
     }

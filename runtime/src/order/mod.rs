@@ -78,5 +78,5 @@ pub use backend::Backend;
 pub use clock::{Clock, Stamp, StreamIndex};
 pub use event_log::{EventLog, EventLogs};
 pub use intervals::Intervals;
-pub use ordered_stream::{EventPolicy, OrderedStream, Submitted};
+pub use ordered_stream::{EventPolicy, LockedStream, OrderedStream, Submitted};
 pub use variable_lock::VariableLock;

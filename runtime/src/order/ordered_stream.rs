@@ -1,7 +1,7 @@
 //! A stream's lock, and the one way to add an operation to it.
 
 use super::stream_tracker::StreamTracker;
-use super::{Access, Backend, Clock, EventLog, Stamp, StreamIndex};
+use super::{Access, Backend, Clock, EventLog, EventLogs, Stamp, StreamIndex};
 use crate::sync::{Mutex, MutexGuard, lock, pause, try_lock};
 
 /// When the events around an operation are recorded.
@@ -128,6 +128,11 @@ impl LockedStream<'_> {
     #[inline]
     pub fn flush<B: Backend>(&mut self, backend: &B) -> Result<(), B::Error> {
         self.tracker.flush(backend, self.log)
+    }
+
+    /// See [`StreamTracker::add_to_latest`].
+    pub fn add_to_latest(&mut self, logs: &impl EventLogs, accesses: &[Access<'_>]) -> bool {
+        self.tracker.add_to_latest(logs, self.log, accesses)
     }
 
     pub fn latest(&self) -> Stamp {

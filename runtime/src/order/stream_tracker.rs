@@ -136,6 +136,25 @@ impl StreamTracker {
         self.new_segments += usize::from(has_grown);
     }
 
+    /// Records `accesses` as if the latest operation had made them too. This makes no driver call.
+    ///
+    /// Returns `false` if one of them would need a wait. The others stay recorded, which is harmless.
+    pub fn add_to_latest(
+        &mut self,
+        logs: &impl EventLogs,
+        log: &EventLog,
+        accesses: &[Access<'_>],
+    ) -> bool {
+        self.waits.clear();
+        for access in accesses {
+            self.record_slowly(logs, access, false);
+        }
+        if !log.covers(self.tick) {
+            self.stamps += accesses.len();
+        }
+        self.waits.is_empty()
+    }
+
     /// Adds `earlier` to `waits`, unless the stream follows it or it is complete.
     #[inline(never)]
     fn must_wait(&mut self, logs: &impl EventLogs, earlier: Stamp) -> bool {

@@ -59,8 +59,9 @@ impl Device {
     /// # Safety
     ///
     /// The handle stays valid until the result and its clones are dropped. Graphs captured on it and
-    /// hand-offs hold clones. One that is dropped in a callback or a commit, or while the stream is
-    /// being captured, holds its clone for an unknown time, so use `finish` where that can happen.
+    /// hand-offs hold clones. A hand-off that is dropped in any host function or in a commit, or while
+    /// the stream is being captured, holds its clone for an unknown time, so use `finish` where that
+    /// can happen.
     ///
     /// # Errors
     ///
@@ -111,6 +112,11 @@ impl Stream {
             *known = Arc::downgrade(&self.shared)
         });
         Ok(ptr::with_exposed_provenance_mut(handle.0))
+    }
+
+    /// Whether kernelbind created the driver's stream.
+    pub(crate) fn owns_its_handle(&self) -> bool {
+        self.shared.registration.is_owned()
     }
 
     /// Where another library's object for this stream is kept.

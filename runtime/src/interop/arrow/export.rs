@@ -14,7 +14,7 @@ use crate::error::{Operation, Result};
 use crate::graph::with_accesses;
 use crate::interop::Exportable;
 use crate::interop::descriptor::{CUDA, drop_without_unwinding, pointer, refusal};
-use crate::interop::fence::Shared;
+use crate::interop::handoff::{Direction, Handoff};
 use crate::recorder::trace;
 use crate::stream::Stream;
 
@@ -37,6 +37,8 @@ impl Stream {
     /// The array may be released on any thread. Later uses of the memory follow all that this
     /// stream has queued by then. The consumer's work on other streams must be over.
     ///
+    /// The array's null count is [`Column::null_count`](crate::Column::null_count), or -1 if that is unknown.
+    ///
     /// # Errors
     ///
     /// If the column is on another device, has a type that Arrow lacks or is not one-dimensional.
@@ -48,22 +50,29 @@ impl Stream {
             Err(error) => return Err(ErrorWith::new(error, column)),
         };
         let values = column.column();
-        // One offset serves both buffers, so the values start as far back as the bitmap does.
-        let (len, offset) = (values.len(), values.validity_offset);
+        // An imported array goes back with its own pointers and offset. Its producer aligned and
+        // padded the bitmap, and consumers read that in whole words.
+        let (len, offset) = (values.len(), values.array_offset);
         let data = values.address() - (offset * size_of::<C::Element>()) as u64;
-        let bitmap =
-            (values.validity()).map_or(ptr::null_mut(), |bits| pointer(bits.address(), len));
+        let bitmap = match values.validity() {
+            Some(bits) => pointer(bits.address() - offset as u64 / 8, len),
+            None => ptr::null_mut(),
+        };
+        let null_count = match values.null_count() {
+            _ if bitmap.is_null() => 0,
+            Some(count) => count as i64,
+            None => -1,
+        };
         let export = Box::into_raw(Box::new(Export {
             buffers: [bitmap, pointer(data, len)],
             event,
-            _column: Box::new(Shared::new(Some(self.clone()), column)),
+            _column: Box::new(Handoff::new(Direction::Export, Some(self.clone()), column)),
         }));
         // SAFETY: the box is live until the release.
         let (buffers, event) = unsafe { (&raw mut (*export).buffers, &raw mut (*export).event.0) };
         Ok(DeviceArray {
             length: len as i64,
-            // Counting the nulls would make the host wait.
-            null_count: if bitmap.is_null() { 0 } else { -1 },
+            null_count,
             offset: offset as i64,
             n_buffers: 2,
             n_children: 0,

@@ -75,11 +75,13 @@ unsafe fn import<T: Plain>(
     };
     // SAFETY: the caller's promise.
     let mut column = Column::from(unsafe { buffers.import::<T>(found.values, found.len) }?);
-    if let Some((address, first_bit)) = found.validity {
+    if let Some(address) = found.validity {
+        let bytes = (found.offset % 8 + found.len).div_ceil(8);
         // SAFETY: likewise.
-        let bitmap = unsafe { buffers.import(address, (first_bit + found.len).div_ceil(8)) }?;
+        let bitmap = unsafe { buffers.import(address, bytes) }?;
         column.validity = Some(Storage::Imported(bitmap));
-        column.validity_offset = first_bit;
+        column.array_offset = found.offset;
+        column.null_count = found.null_count;
     }
     Ok(column)
 }
@@ -112,8 +114,10 @@ impl Buffers<'_> {
 struct Found {
     values: u64,
     len: usize,
-    /// The byte and the bit that stand for the first element.
-    validity: Option<(u64, usize)>,
+    offset: usize,
+    null_count: Option<usize>,
+    /// The byte that has the first element's bit.
+    validity: Option<u64>,
     event: Option<*mut c_void>,
 }
 
@@ -158,11 +162,13 @@ fn examine<T>(array: &DeviceArray, device: &Device) -> Result<Found, String> {
         ));
     }
     let validity = (!bitmap.is_null() && len > 0)
-        .then(|| start(bitmap, skipped as u64 / 8, len).map(|byte| (byte, skipped % 8)))
+        .then(|| start(bitmap, skipped as u64 / 8, len))
         .transpose()?;
     Ok(Found {
         values: start(data, (skipped * size_of::<T>()) as u64, len)?,
         len,
+        offset: skipped,
+        null_count: usize::try_from(null_count).ok(),
         validity,
         // SAFETY: the promise of `DeviceArray::take`.
         event: (!array.sync_event.is_null()).then(|| unsafe { array.sync_event.read_unaligned() }),

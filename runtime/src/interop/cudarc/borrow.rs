@@ -1,5 +1,6 @@
 //! cudarc's slices in our launchers.
 
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{
@@ -29,7 +30,7 @@ pub trait CudarcSlices: sealed::CudarcSlices {
 }
 
 mod sealed {
-    use super::{Arc, Borrowed, CudaStream, Plain, Result, Stream, SyncOnDrop};
+    use super::{Arc, Borrowed, CudaStream, Plain, Result, Stream};
 
     pub trait CudarcSlices {
         type Held;
@@ -40,32 +41,49 @@ mod sealed {
         unsafe fn hold(self, stream: &Stream) -> Result<Self::Held>;
     }
 
-    /// Its fields drop in turn, so that cudarc notes a use on the slice's stream once that is fenced.
+    /// The guard refers to `_home`, so it is dropped first.
     pub struct Held<'a, T: Plain> {
-        pub(super) memory: Borrowed<T>,
-        pub(super) _guard: SyncOnDrop<'a>,
+        pub(super) memory: Borrowed<'a, T>,
         pub(super) _home: Arc<CudaStream>,
     }
 }
 
 /// A slice of cudarc's, and the streams on which cudarc may use it once this is dropped.
-struct Borrowed<T: Plain> {
+struct Borrowed<'a, T: Plain> {
     buffer: Buffer<T>,
     streams: Vec<Stream>,
+    /// Its drop has cudarc note a use on the slice's own stream.
+    guard: SyncOnDrop<'a>,
 }
 
-impl<T: Plain> Drop for Borrowed<T> {
-    /// The slice may be freed next, so if a stream cannot be fenced now, the host has to wait.
+impl<T: Plain> Drop for Borrowed<'_, T> {
+    /// This is the end of `borrow_from_cudarc`, which may wait as any operation may. The slice may be
+    /// freed next, so if a stream cannot be fenced now, the host has to wait.
     fn drop(&mut self) {
         let fenced = self
             .streams
             .iter()
             .try_for_each(|stream| fence(stream, &BORROW, &mut self.buffer).map(drop));
-        if let Err(error) =
-            fenced.or_else(|_| host::wait_for_access(&self.buffer.writing("slices"), &BORROW))
-        {
+        if fenced.is_ok() {
+            return follow_event(&self.guard);
+        }
+        // After the wait there is no use left to note.
+        if let SyncOnDrop::Record(note) = &mut self.guard {
+            *note = None;
+        }
+        if let Err(error) = host::wait_for_access(&self.buffer.writing("slices"), &BORROW) {
             give_up(self.buffer.device().0, &error);
         }
+    }
+}
+
+/// cudarc has one event for all reads of a slice, and `guard` is about to record it again. So its
+/// stream first waits for the event, which may stand for a read on another stream.
+fn follow_event(guard: &SyncOnDrop<'_>) {
+    if let SyncOnDrop::Record(Some((event, home))) = guard
+        && home.context().is_managing_stream_synchronization()
+    {
+        home.context().record_err(home.wait(event));
     }
 }
 
@@ -82,7 +100,8 @@ impl Stream {
     ///
     /// What `code` queues, on any stream, follows the earlier work of this stream and of each slice's
     /// own, and precedes their later work. That holds whether cudarc's tracking is on or off. With
-    /// it on, cudarc's other streams are ordered too.
+    /// it on, cudarc's other streams are ordered too, as far as cudarc knows of their work: it keeps
+    /// only a slice's last write and last read.
     ///
     /// # Errors
     ///
@@ -131,12 +150,15 @@ impl Stream {
     /// # Safety
     ///
     /// `home` follows the earlier uses of the elements, which stay borrowed until the result is dropped.
-    unsafe fn hold<T: Plain>(
+    unsafe fn hold<'a, T: Plain>(
         &self,
         home: &Arc<CudaStream>,
         address: u64,
         len: usize,
-    ) -> Result<Borrowed<T>> {
+        guard: SyncOnDrop<'a>,
+    ) -> Result<Borrowed<'a, T>> {
+        // If this fails, nothing has used the slice, and cudarc's event must stay as it is.
+        let guard = ManuallyDrop::new(guard);
         // With tracking off, this stream may have cudarc's work on the slice too.
         let mut streams = vec![Self::from_cudarc(home)?, self.clone()];
         streams.dedup();
@@ -149,7 +171,11 @@ impl Stream {
             fence(stream, &BORROW, &mut buffer)?;
         }
         streams.reverse();
-        Ok(Borrowed { buffer, streams })
+        Ok(Borrowed {
+            buffer,
+            streams,
+            guard: ManuallyDrop::into_inner(guard),
+        })
     }
 }
 
@@ -163,8 +189,8 @@ macro_rules! slices {
                 // SAFETY: `home` outlives the guard, here and in the result.
                 let (address, guard) = self.$method(unsafe { &*Arc::as_ptr(&home) });
                 // SAFETY: that has had `home` follow the tracked uses, and the guard holds the borrow.
-                let memory = unsafe { stream.hold(&home, address, len) }?;
-                Ok(sealed::Held { memory, _guard: guard, _home: home })
+                let memory = unsafe { stream.hold(&home, address, len, guard) }?;
+                Ok(sealed::Held { memory, _home: home })
             }
         }
 

@@ -1,17 +1,13 @@
 //! Contexts and streams, each way.
 
 use std::mem;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream};
 
-use crate::device::PerDevice;
-use crate::driver::DriverError;
+use super::context::{self, CONTEXTS};
 use crate::error::{Operation, Result};
 use crate::stream::{Device, Stream};
-
-/// Never dropped, since a device lasts as long as the process.
-static CONTEXTS: PerDevice<OnceLock<Arc<CudaContext>>> = PerDevice::new();
 
 impl Device {
     /// The device of a cudarc context. One that is not primary is kept until the process ends.
@@ -29,25 +25,6 @@ impl Device {
         }
         Ok(device)
     }
-
-    pub(super) fn cudarc(&self, operation: &Operation) -> Result<&'static Arc<CudaContext>> {
-        let slot = CONTEXTS.get(self.0);
-        if let Some(context) = slot.get() {
-            return Ok(context);
-        }
-        let (ordinal, handle) = (
-            self.ordinal(),
-            std::ptr::with_exposed_provenance_mut(self.0.context.0),
-        );
-        let context = self.0.call(operation, || {
-            // SAFETY: the context is never destroyed, because this object is never dropped.
-            let made = unsafe { CudaContext::from_raw_context(ordinal, self.0.gpu.0, handle) };
-            made.map_err(|error| DriverError::new("cudarc", error.0 as u32))
-        })?;
-        // One that loses a race must not be dropped either.
-        mem::forget(Arc::clone(&context));
-        Ok(slot.get_or_init(|| context))
-    }
 }
 
 impl Stream {
@@ -63,16 +40,16 @@ impl Stream {
 
     /// This stream as one of cudarc's, as for a `CudaBlas`. The note at [`to_raw`](Self::to_raw) applies.
     ///
+    /// A device's streams share one cudarc context, whose tracking orders cudarc's slices among them.
+    ///
     /// If the result outlives this stream, the driver's stream is never destroyed.
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
         let twin = match self.twin().get() {
             Some(twin) => twin,
             None => {
-                let (context, handle) = (
-                    self.device()
-                        .cudarc(&Operation::new("exporting a stream"))?,
-                    self.to_raw()?,
-                );
+                let context =
+                    context::get(self.inner.device, &Operation::new("exporting a stream"))?;
+                let handle = self.to_raw()?;
                 // SAFETY: the registration destroys the handle only if no other has its twin.
                 self.twin()
                     .get_or_init(|| unsafe { context.wrap_borrowed_stream(handle.cast()) })
@@ -81,5 +58,15 @@ impl Stream {
         Ok(Arc::clone(twin)
             .downcast()
             .expect("only cudarc's streams are twins"))
+    }
+
+    /// Whether it came from [`from_cudarc`](Self::from_cudarc), and so keeps its handle alive.
+    pub(in crate::interop) fn holds_cudarcs_own_stream(&self) -> bool {
+        let twin = self.twin().get();
+        let Some(twin) = twin.and_then(|twin| twin.downcast_ref::<CudaStream>()) else {
+            return false;
+        };
+        let ours = CONTEXTS.get(self.inner.device).get();
+        !ours.is_some_and(|ours| Arc::ptr_eq(ours, twin.context()))
     }
 }

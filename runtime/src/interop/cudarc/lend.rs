@@ -3,9 +3,13 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
+use self::sealed::Lender;
+use super::context::PausedTracking;
 use super::for_tuples;
 use crate::error::{Error, Operation, Result};
 use crate::launch::LaunchRecorder;
@@ -21,7 +25,7 @@ use crate::stream::Stream;
 pub struct Lent<'a, T> {
     address: u64,
     len: usize,
-    stream: &'a Arc<CudaStream>,
+    lender: &'a Lender,
     /// It stays on this thread, since the per-thread stream's handle names another on any other.
     element: PhantomData<(&'a [T], *const ())>,
 }
@@ -38,10 +42,20 @@ pub trait Lendable<'r>: sealed::Lendable<'r> {
     ///
     /// It is called in the commit of the recorder that `declared` came from.
     #[doc(hidden)]
-    unsafe fn __lend<'a>(declared: Self::Declared, stream: &'a Arc<CudaStream>) -> Self::Lent<'a>;
+    unsafe fn __lend<'a>(declared: Self::Declared, lender: &'a Lender) -> Self::Lent<'a>;
 }
 
 mod sealed {
+    use super::{Arc, AtomicBool, CudaStream};
+
+    /// What the slices of one call share.
+    pub struct Lender {
+        pub(super) stream: Arc<CudaStream>,
+        pub(super) is_capturing: bool,
+        /// Whether a slice was used on another stream.
+        pub(super) is_used_elsewhere: AtomicBool,
+    }
+
     pub trait Lendable<'r> {
         type Declared;
 
@@ -83,11 +97,13 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// As for [`LaunchRecorder::capturable`].
+    /// As for [`LaunchRecorder::capturable`]. During the call in a capture, cudarc does not order its
+    /// own slices between streams from [`to_cudarc`](Self::to_cudarc), so no other thread may rely on that.
     ///
     /// # Errors
     ///
-    /// Also in a capture on the legacy stream, which the driver cannot capture.
+    /// Also in a capture on the legacy stream, which the driver cannot capture, and if a lent slice is
+    /// used there on another stream.
     #[track_caller]
     pub unsafe fn lend_to_cudarc_capturable<'r, S: Lendable<'r>, R>(
         &'r self,
@@ -115,24 +131,42 @@ impl Stream {
         slices: S,
         enqueue: impl for<'a> FnOnce(&'a Arc<CudaStream>, S::Lent<'a>) -> R,
     ) -> Result<R> {
-        let (cuda, declared) = (self.to_cudarc()?, slices.declare(&mut recorder));
+        let lender = Lender {
+            stream: self.to_cudarc()?,
+            is_capturing: thread::active_sink().is_some(),
+            is_used_elsewhere: AtomicBool::new(false),
+        };
+        let declared = slices.declare(&mut recorder);
+        let preflight = recorder.preflight()?;
+        let _paused = (lender.is_capturing).then(|| PausedTracking::new(self.inner.device));
         // SAFETY: this is that commit.
-        let enqueue = |_| enqueue(&cuda, unsafe { S::__lend(declared, &cuda) });
-        recorder.preflight()?.commit(enqueue)
+        let enqueue = |_| enqueue(&lender.stream, unsafe { S::__lend(declared, &lender) });
+        let mut result = preflight.commit(enqueue);
+        if let Err(Error::ForeignWorkNotCaptured { reason, .. }) = &mut result
+            && lender.is_used_elsewhere.load(Relaxed)
+        {
+            *reason = "a lent slice was used on another stream; make the library's handle on this stream's `to_cudarc`";
+        }
+        result
     }
 }
 
 impl<T> Lent<'_, T> {
     fn on<'a>(&self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
+        let ours = &self.lender.stream;
         let handle =
             |stream: &CudaStream| (stream.cu_stream().addr().max(1), stream.context().cu_ctx());
-        if handle(stream) == handle(self.stream) {
+        if handle(stream) == handle(ours) {
             return (self.address, SyncOnDrop::Sync(None));
         }
+        self.lender.is_used_elsewhere.store(true, Relaxed);
         // The recorder will not see this stream, which may be gone by the end of the scope.
-        let ordered = stream
-            .join(self.stream)
-            .or_else(|_| self.stream.synchronize());
+        let ordered = stream.join(ours).or_else(|_| ours.synchronize());
+        if self.lender.is_capturing && ordered.is_ok() {
+            // The stream has joined the capture and never leaves it, so its work does not run and
+            // the capture fails.
+            return (self.address, SyncOnDrop::Sync(None));
+        }
         stream.context().record_err(ordered);
         (self.address, SyncOnDrop::sync_stream(stream))
     }
@@ -146,7 +180,7 @@ macro_rules! readable {
             }
 
             fn stream(&self) -> &Arc<CudaStream> {
-                self$(.$inner)?.stream
+                &self$(.$inner)?.lender.stream
             }
         }
 
@@ -186,8 +220,8 @@ macro_rules! slices {
         impl<'r, T: 'static> Lendable<'r> for $ty {
             type Lent<'a> = $lent<'a, T>;
 
-            unsafe fn __lend<'a>((address, len): Self::Declared, stream: &'a Arc<CudaStream>) -> Self::Lent<'a> {
-                $wrap(Lent { address, len, stream, element: PhantomData })
+            unsafe fn __lend<'a>((address, len): Self::Declared, lender: &'a Lender) -> Self::Lent<'a> {
+                $wrap(Lent { address, len, lender, element: PhantomData })
             }
         }
     )*};
@@ -210,9 +244,9 @@ macro_rules! tuple {
         impl<'r, $($ty: Lendable<'r>),*> Lendable<'r> for ($($ty,)*) {
             type Lent<'a> = ($($ty::Lent<'a>,)*);
 
-            unsafe fn __lend<'a>(($($name,)*): Self::Declared, stream: &'a Arc<CudaStream>) -> Self::Lent<'a> {
+            unsafe fn __lend<'a>(($($name,)*): Self::Declared, lender: &'a Lender) -> Self::Lent<'a> {
                 // SAFETY: the caller's promise.
-                unsafe { ($($ty::__lend($name, stream),)*) }
+                unsafe { ($($ty::__lend($name, lender),)*) }
             }
         }
     };

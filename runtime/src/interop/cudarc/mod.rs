@@ -2,6 +2,7 @@
 //! libraries. This needs the `cudarc` feature.
 
 mod borrow;
+mod context;
 mod handles;
 mod lend;
 

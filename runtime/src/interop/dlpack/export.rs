@@ -9,7 +9,8 @@ use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
 use crate::interop::Exportable;
 use crate::interop::descriptor::{CUDA, drop_without_unwinding, pointer, refusal};
-use crate::interop::fence::{Shared, fence};
+use crate::interop::fence::fence;
+use crate::interop::handoff::{Direction, Handoff};
 use crate::recorder::trace;
 use crate::stream::{Device, Stream};
 
@@ -40,7 +41,8 @@ impl Tensor {
     ///
     /// # Safety
     ///
-    /// A handle stays valid until the deleter has been called.
+    /// A handle stays valid until the deleter has been called. If that is in a host function, a
+    /// background thread uses the handle afterwards, so it must stay valid for good.
     ///
     /// # Errors
     ///
@@ -83,7 +85,10 @@ impl Tensor {
             strides: shape.wrapping_add(ndim),
             byte_offset: 0,
         };
-        let (column, context) = (Box::new(Shared::new(consumer, column)), ptr::null_mut());
+        let (column, context) = (
+            Box::new(Handoff::new(Direction::Export, consumer, column)),
+            ptr::null_mut(),
+        );
         let managed = match abi {
             Abi::Versioned => {
                 let managed = Versioned {
@@ -144,12 +149,14 @@ unsafe fn consumer(device: &Device, stream: Option<i64>) -> Result<Option<Stream
 
 /// The extents and then the strides. A column's shape overflows neither.
 fn shape_and_strides(shape: &[usize]) -> Vec<i64> {
-    let extents = shape.iter().map(|&extent| extent as i64);
-    let stride = |axis| extents.clone().skip(axis + 1).map(|e| e.max(1)).product();
-    extents
-        .clone()
-        .chain((0..shape.len()).map(stride))
-        .collect()
+    let mut lists = vec![0; 2 * shape.len()];
+    let mut stride = 1;
+    for (axis, &extent) in shape.iter().enumerate().rev() {
+        lists[axis] = extent as i64;
+        lists[shape.len() + axis] = stride;
+        stride *= extent.max(1) as i64;
+    }
+    lists
 }
 
 fn leak<M>(managed: M, shape_and_strides: Vec<i64>, column: Box<dyn Send>) -> NonNull<c_void> {

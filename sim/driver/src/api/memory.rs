@@ -215,6 +215,8 @@ fn pointer_attribute(
         12 => (of(&|m| m.size as u64), 8),
         // MAPPED
         13 => (of(&|_| 1), 4),
+        // MEMPOOL_HANDLE
+        17 => (of(&|m| m.pool.map_or(0, |pool| pool as u64)), 8),
         0 | 22.. => return Err(Error::INVALID_VALUE),
         _ => return Err(unsupported(format_args!("pointer attribute {attribute}"))),
     })
