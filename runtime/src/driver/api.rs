@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use libloading::Library;
 
 use super::copy::Copy2d;
-use super::graph::{Copy3d, HostParams, KernelParams, SetParams, UpdateResult};
+use super::graph::{Copy3d, EdgeData, HostParams, KernelParams, SetParams, UpdateResult};
 use super::module::LaunchConfig;
 use super::peer::AccessDescription;
 use super::pool::PoolProperties;
@@ -139,12 +139,15 @@ functions! {
         cuGraphInstantiateWithFlags(*mut Executable, Graph, u64);
         cuGraphExecDestroy(Executable);
         cuGraphExecKernelNodeSetParams_v2(Executable, Node, *const KernelParams);
+        cuGraphExecMemcpyNodeSetParams(Executable, Node, *const Copy3d, Context);
+        cuGraphExecMemsetNodeSetParams(Executable, Node, *const SetParams, Context);
         cuGraphExecUpdate_v2(Executable, Graph, *mut UpdateResult);
         cuGraphNodeSetEnabled(Executable, Node, c_uint);
         cuGraphLaunch(Executable, Stream);
     }
     optional {
         cuEventElapsedTime_v2(*mut f32, Event, Event);
+        cuGraphAddDependencies_v2(Graph, *const Node, *const Node, *const EdgeData, usize);
     }
 }
 

@@ -63,6 +63,7 @@ impl Error {
             | Self::ReadOnly { .. }
             | Self::OutOfBounds { .. }
             | Self::Priority { .. }
+            | Self::BatchedAndBlocking { .. }
             | Self::NoFreeStream { .. }
             | Self::UnknownStream { .. }
             | Self::Timing { .. }

@@ -7,10 +7,13 @@
 //! 1. Only kernelbind queues work on the stream. The accesses are added to its latest operation,
 //!    which takes no driver call.
 //! 2. An import's unfinished uses are all on the producer's stream. Nothing needs ordering.
-//! 3. Another thread has the stream's lock, and the program cannot tell when the export ends. The
-//!    ending is [deferred](super::deferred).
+//! 3. Another thread has the stream's lock or a batch is open, and the program cannot tell when the
+//!    export ends. The ending is [deferred](super::deferred).
 //! 4. The drop makes the fence, and may wait as any operation may. The program could otherwise queue
 //!    a producer's work too early, destroy the stream, or find an `Arc` still shared.
+//!
+//! The first two are closed while the stream has an open batch. The other side knows the memory as
+//! another allocation, so the batch's graph would have no edge between its operations and ours.
 //!
 //! In a callback or a commit, and while other code captures the stream, no fence can be made, so the
 //! ending is deferred there too.
@@ -115,8 +118,9 @@ impl<R: Resources + Send + 'static> Ending<R> {
         if self.join_latest_operation() {
             return true;
         }
+        let stream = self.stream.inner;
         if self.direction == Direction::Export
-            && self.stream.inner.lock_unless_busy().is_none()
+            && (stream.slot.is_batch_open() || stream.lock_unless_busy().is_none())
             && keeps_its_handle_valid(&self.stream)
             && Loans::are_exclusive(self.resources())
         {
@@ -135,6 +139,7 @@ impl<R: Resources + Send + 'static> Ending<R> {
             // kernelbind queues work, it is no later than the latest operation.
             let latest = stream.slot.latest();
             if !stream.is_exposed() || latest.tick > self.latest_at_drop.tick {
+                stream.slot.request_send();
                 let mut uses = Clock::default();
                 uses.insert(latest);
                 let kept = (self.resources.take(), self.stream.clone());
@@ -157,7 +162,7 @@ impl<R: Resources + Send + 'static> Ending<R> {
             let Some(mut locked) = stream.lock_unless_busy() else {
                 return false;
             };
-            locked.add_to_latest(stream.slot, accesses)
+            !stream.slot.is_batch_open() && locked.add_to_latest(stream.slot, accesses)
         });
         if has_joined {
             self.resources = None;
@@ -195,6 +200,7 @@ impl<R: Resources + Send + 'static> Ending<R> {
             .device
             .call(&END, || stream.inner.handle.is_captured())?;
         if self.direction == Direction::Import
+            && !stream.inner.slot.is_batch_open()
             && with_accesses(self.resources(), |accesses| {
                 already_follows(stream, accesses)
             })?

@@ -40,7 +40,8 @@ pub struct Occupancy {
 }
 
 impl Device {
-    /// Loads a kernel's source file now, so that its first launch does not block:
+    /// Loads a kernel's source file now, and compiles the variants that graphs run to start it early,
+    /// so that neither its first launch nor its first capture blocks:
     /// `device.preload::<saxpy::Kernel>()`.
     ///
     /// If the kernel needs a larger stack than [`Limit::Stack`], this raises the limit, as its first
@@ -49,8 +50,10 @@ impl Device {
     pub fn preload<K: KernelType>(&self) -> Result<()> {
         let kernel = K::__kernel();
         self.0.check(&kernel.operation)?;
-        let function = kernel.on(self.0)?.function;
-        self.0.call(&kernel.operation, || reserve_stack(function))
+        let loaded = kernel.on(self.0)?;
+        loaded.variants.preload(self.0);
+        self.0
+            .call(&kernel.operation, || reserve_stack(loaded.function))
     }
 
     /// A kernel's resources as compiled for this device.

@@ -74,6 +74,14 @@ impl Backend for Pretend<'_> {
         self.0.is_alone
     }
 
+    fn has_open_batch(&self) -> bool {
+        false
+    }
+
+    fn send_batch(&self) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     fn lost_event(&self, error: Infallible) {
         match error {}
     }
@@ -386,7 +394,7 @@ fn among_many_streams_nothing_is_waited_for_twice() {
     }
     let read = [(0, 0..99, Mode::Read)];
     assert_eq!(machine.submit(100, &read, false, &NEVER).len(), 99);
-    assert_eq!(machine.submit(100, &read, false, &NEVER), []);
+    assert!(machine.submit(100, &read, false, &NEVER).is_empty());
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Contexts and streams, each way.
 
+use std::ffi::c_void;
 use std::mem;
 use std::sync::Arc;
 
@@ -38,26 +39,45 @@ impl Stream {
         Ok(ours)
     }
 
-    /// This stream as one of cudarc's, as for a `CudaBlas`. The note at [`to_raw`](Self::to_raw) applies.
+    /// This stream as one of cudarc's, as for a `CudaBlas`. The note at [`to_raw`](Self::to_raw) applies,
+    /// so a batched stream batches no more.
     ///
     /// A device's streams share one cudarc context, whose tracking orders cudarc's slices among them.
     ///
     /// If the result outlives this stream, the driver's stream is never destroyed.
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
-        let twin = match self.twin().get() {
-            Some(twin) => twin,
-            None => {
-                let context =
-                    context::get(self.inner.device, &Operation::new("exporting a stream"))?;
-                let handle = self.to_raw()?;
-                // SAFETY: the registration destroys the handle only if no other has its twin.
-                self.twin()
-                    .get_or_init(|| unsafe { context.wrap_borrowed_stream(handle.cast()) })
-            }
-        };
-        Ok(Arc::clone(twin)
-            .downcast()
-            .expect("only cudarc's streams are twins"))
+        self.twin_for(self.to_raw()?)
+    }
+
+    /// Like [`to_cudarc`](Self::to_cudarc), for a library that is called only inside
+    /// [`lend_to_cudarc`](Self::lend_to_cudarc). The stream stays as fast as it was, and a batched one
+    /// goes on batching between those calls.
+    ///
+    /// # Safety
+    ///
+    /// Outside this stream's lending closures and commits, nothing queues work on the result, waits for
+    /// it or captures it. That includes the stream that a closure is given, and the drop of a
+    /// `CudaSlice` that was allocated on either. A call of `to_cudarc` lifts this rule.
+    pub unsafe fn to_cudarc_for_lending(&self) -> Result<Arc<CudaStream>> {
+        // SAFETY: the caller uses the handle only in commits, and a lending closure runs in one.
+        self.twin_for(unsafe { self.to_raw_for_commits() })
+    }
+
+    /// The cudarc stream that was given out or taken in earlier, if there is one.
+    pub(super) fn existing_twin(&self) -> Option<Arc<CudaStream>> {
+        let twin = Arc::clone(self.twin().get()?).downcast();
+        Some(twin.expect("only cudarc's streams are twins"))
+    }
+
+    /// `handle` is this stream's own.
+    fn twin_for(&self, handle: *mut c_void) -> Result<Arc<CudaStream>> {
+        if self.twin().get().is_none() {
+            let context = context::get(self.inner.device, &Operation::new("exporting a stream"))?;
+            // SAFETY: the registration destroys the handle only if no other has its twin.
+            let wrap = || unsafe { context.wrap_borrowed_stream(handle.cast()) };
+            self.twin().get_or_init(|| wrap());
+        }
+        Ok(self.existing_twin().expect("it has just been set"))
     }
 
     /// Whether it came from [`from_cudarc`](Self::from_cudarc), and so keeps its handle alive.

@@ -76,7 +76,8 @@ impl Stream {
     /// ```
     ///
     /// Make a library's handle on [`to_cudarc`](Self::to_cudarc), which is the stream that `enqueue`
-    /// is given. A call on any other stream is still ordered, but blocks until it is over.
+    /// is given. A call on any other stream is still ordered, but blocks until it is over. Lending ends a
+    /// stream's batching, unless [`to_cudarc_for_lending`](Self::to_cudarc_for_lending) came first.
     ///
     /// The rest is as for [`Preflight::commit`](crate::Preflight::commit).
     ///
@@ -131,8 +132,14 @@ impl Stream {
         slices: S,
         enqueue: impl for<'a> FnOnce(&'a Arc<CudaStream>, S::Lent<'a>) -> R,
     ) -> Result<R> {
+        // `enqueue` could keep the stream and use it later. If a twin exists, then either batching
+        // has ended or the caller of `to_cudarc_for_lending` has ruled that out.
+        let stream = match self.existing_twin() {
+            Some(twin) => twin,
+            None => self.to_cudarc()?,
+        };
         let lender = Lender {
-            stream: self.to_cudarc()?,
+            stream,
             is_capturing: thread::active_sink().is_some(),
             is_used_elsewhere: AtomicBool::new(false),
         };

@@ -9,6 +9,7 @@ mod callbacks;
 #[path = "../common/mod.rs"]
 mod common;
 mod control;
+mod early_start;
 mod graphs;
 mod lifetimes;
 mod other_drivers;
@@ -23,6 +24,7 @@ mod transfers;
 mod values;
 mod variables;
 mod with_cudarc;
+mod with_cudart;
 mod writes;
 
 use cudarc::driver::sys::cuCtxSynchronize;

@@ -76,7 +76,10 @@ pub(super) fn copy<'a>(b: &mut Builder<'a>, form: &mut Form<'a>) -> Result {
 }
 
 /// The `count` elements of `{a, b}`, or the one of `a`.
-fn elements<'o, 'a>(operand: &'o Operand<'a>, count: usize) -> Result<&'o [Operand<'a>]> {
+pub(super) fn elements<'o, 'a>(
+    operand: &'o Operand<'a>,
+    count: usize,
+) -> Result<&'o [Operand<'a>]> {
     match operand {
         Operand::Vector(elements) if elements.len() == count => Ok(elements),
         _ if count == 1 => Ok(std::slice::from_ref(operand)),
@@ -93,6 +96,7 @@ fn access<'a>(
     let polls = ["volatile", "relaxed", "acquire", "cv", "cg"]
         .iter()
         .any(|modifier| form.has(modifier));
+    let is_non_coherent = form.has("nc") || form.name == "ldu";
     form.ignore(&ORDERINGS);
     form.ignore(&CACHE_HINTS);
     let count = form.choose(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
@@ -117,6 +121,7 @@ fn access<'a>(
             offset,
             element: ty.as_integer(),
             polls,
+            is_non_coherent,
         },
         base,
         ty,
