@@ -61,6 +61,13 @@ pub fn may_be_unsent(stamp: Stamp) -> bool {
     slot.is_batch_open() && !slot.order.log.covers(stamp.tick)
 }
 
+/// Sends the operation's batch and records its event, unless that has been done.
+#[cfg(feature = "dlpack")]
+pub fn flush(stamp: Stamp) -> driver::Result<()> {
+    let slot = StreamSlot::get(stamp.stream);
+    slot.order.flush_through(slot, stamp.tick)
+}
+
 /// Whether they are all complete. This never blocks.
 pub fn poll_all(operations: &Clock) -> driver::Result<bool> {
     for &stamp in operations.stamps() {

@@ -46,6 +46,10 @@ unsafe extern "C" {
     #[launch(threads = n, block = 32)]
     pub safe fn exchange(#[from(a.len())] n: usize, a: &mut [u32], #[len(n)] b: &mut [u32]);
 
+    /// Writes 42. Its PTX is too new for any driver, and it has cubins.
+    #[launch(grid = 1, block = 1)]
+    pub safe fn new_ptx_and_cubin(#[len(1)] out: &mut [u32]);
+
     /// Faults the device.
     #[launch(grid = 1, block = 1)]
     pub safe fn crash(out: &mut [u32]);

@@ -35,3 +35,10 @@ extern "C" __global__ void sum_shared(unsigned words, unsigned* sum) {
     for (unsigned i = threadIdx.x; i < words; i += blockDim.x) total += dynamic[words - 1 - i];
     atomicAdd(sum, total);
 }
+
+// Keeps 32 KiB on its stack, since `index` is known only when it runs.
+extern "C" __global__ void deep_stack(unsigned index, unsigned* out) {
+    volatile unsigned words[8192];
+    for (unsigned i = 0; i < 8192; ++i) words[i] = i;
+    *out = words[index % 8192];
+}

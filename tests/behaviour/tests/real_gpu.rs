@@ -1,10 +1,13 @@
 //! What the simulated driver cannot show. Names end in `on_a_real_gpu`, by which xtask skips them.
 
-use std::ptr;
+use std::{ptr, thread};
 
 use cudarc::driver::sys;
-use kernelbind::{Device, Error, Result, kernel};
-use kernelbind_tests::{SLOW, alone, refuse_simulator, slow_copy, stream};
+use kernelbind::{Device, Error, Limit, Result, Until, kernel};
+use kernelbind_tests::{
+    SLOW, alone, device, eventually, new_ptx_and_cubin, refuse_simulator, slow_copy, stream,
+    streams,
+};
 
 #[kernel]
 unsafe extern "C" {
@@ -12,7 +15,7 @@ unsafe extern "C" {
     safe fn last_indices(n: usize, #[len(8)] out: &mut [usize]);
 
     #[launch(grid = 1, block = 1)]
-    safe fn new_ptx_and_cubin(#[len(1)] out: &mut [u32]);
+    safe fn deep_stack(index: u32, #[len(1)] out: &mut [u32]);
 }
 
 #[test]
@@ -87,6 +90,26 @@ fn a_context_that_is_not_primary_counts_as_a_device_on_a_real_gpu() {
         assert!(matches!(wrapped, Err(Error::WrongContext { .. })));
         b.copy_between_devices(&y, &mut z)?;
         assert_eq!((b.download(&y)?, ours.download(&z)?), (vec![5], vec![5]));
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn a_preloaded_kernel_with_a_large_stack_launches_beside_a_value_wait_on_a_real_gpu() {
+    refuse_simulator();
+    alone(|| {
+        let (device, [held, ours]) = (device(), streams());
+        device.preload::<deep_stack::Kernel>()?;
+        assert!(device.limit(Limit::Stack)? >= 32 << 10);
+        let (gate, mut out) = (device.new_signal(0)?, ours.zeros(1)?);
+        held.wait_value(&gate, Until::Equals(1))?;
+        let launch =
+            thread::spawn(move || deep_stack::launch(&ours, (77, &mut out)).map(|()| (ours, out)));
+        eventually(|| launch.is_finished());
+        gate.set(1);
+        let (ours, out) = launch.join().unwrap()?;
+        assert_eq!(ours.download(&out)?, [77]);
         Ok(())
     });
 }

@@ -5,8 +5,10 @@ use std::ptr::{self, NonNull};
 
 use super::ffi::{DataType, Description, Header, Legacy, MAJOR, MINOR, READ_ONLY, Versioned};
 use super::{Abi, Tensor};
+use crate::device::{StreamSlots, host};
 use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
+use crate::graph::{Resources, with_accesses};
 use crate::interop::Exportable;
 use crate::interop::descriptor::{CUDA, drop_without_unwinding, pointer, refusal};
 use crate::interop::fence::fence;
@@ -34,7 +36,7 @@ impl Tensor {
     /// | `None` or 1 | the legacy default stream |
     /// | 2 | this thread's default stream |
     /// | above 2 | the stream with that handle |
-    /// | -1 | nothing |
+    /// | -1 | nothing, though a batch that holds them is sent |
     ///
     /// The deleter may be called on any thread. Later uses of the memory, and its release, follow
     /// all that the stream has queued by then.
@@ -62,8 +64,9 @@ impl Tensor {
             .and_then(|dtype| {
                 // SAFETY: the caller's promise.
                 let consumer = unsafe { consumer(&device, stream) }?;
-                if let Some(consumer) = &consumer {
-                    fence(consumer, &EXPORT, &mut column)?;
+                match &consumer {
+                    Some(consumer) => drop(fence(consumer, &EXPORT, &mut column)?),
+                    None => send_batches(&mut column)?,
                 }
                 Ok((dtype, consumer))
             });
@@ -145,6 +148,23 @@ unsafe fn consumer(device: &Device, stream: Option<i64>) -> Result<Option<Stream
              a handle, or -1 for no ordering"
         ))),
     }
+}
+
+/// Has every use of `resources` that conflicts reach the driver, for a consumer that waits for the
+/// device by itself.
+fn send_batches(resources: &mut impl Resources) -> Result<()> {
+    with_accesses(resources, |accesses| {
+        for access in accesses {
+            for &stamp in access.unfinished(&StreamSlots).stamps() {
+                if host::may_be_unsent(stamp) {
+                    let device = host::device_of(stamp);
+                    device.check(&EXPORT)?;
+                    host::flush(stamp).map_err(|cause| device.blame(&EXPORT, cause))?;
+                }
+            }
+        }
+        Ok(())
+    })
 }
 
 /// The extents and then the strides. A column's shape overflows neither.

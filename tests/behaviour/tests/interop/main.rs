@@ -1,6 +1,7 @@
 //! Sharing memory and streams with other libraries.
 
 mod arrow;
+mod batched;
 mod column;
 mod dlpack;
 mod handoff;

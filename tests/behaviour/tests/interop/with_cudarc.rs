@@ -1,10 +1,12 @@
 //! cudarc's slices in our launchers, and ours in its calls.
 
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::mpsc;
+use std::thread;
 
-use cudarc::driver::{CudaContext, sys};
-use kernelbind::{Error, Result, Stream};
-use kernelbind_tests::foreign::{dawdle, untracked};
+use cudarc::driver::{CudaContext, result, sys};
+use kernelbind::{Error, ForeignMemory, Readiness, Result, Stream};
+use kernelbind_tests::foreign::{address, dawdle, untracked};
 use kernelbind_tests::{LARGE, SLOW, alone, counting, device, mix, slow_copy, stream, streams};
 
 use crate::each_kind;
@@ -198,4 +200,109 @@ fn a_refused_import_hands_the_slice_back() -> Result<()> {
     })?;
     assert_eq!(theirs.clone_dtoh(&back.unwrap()).unwrap(), [3]);
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn cudarc_orders_its_slices_between_two_of_our_streams() -> Result<()> {
+    let [a, b] = streams();
+    let (first, second) = (a.to_cudarc()?, b.to_cudarc()?);
+    let source = first.clone_htod(&counting(1, LARGE)).unwrap();
+    let mut x = first.alloc_zeros::<u32>(LARGE).unwrap();
+    dawdle(&first);
+    first.memcpy_dtod(&source, &mut x).unwrap();
+    assert!(second.clone_dtoh(&x).unwrap() == counting(1, LARGE));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_shared_borrow_does_not_hide_cudarcs_read_on_another_stream() -> Result<()> {
+    let context = CudaContext::new(0).unwrap();
+    let [home, other] = [(); 2].map(|()| context.new_stream().unwrap());
+    let ours = Stream::from_cudarc(&home)?;
+    let mut x = home.clone_htod(&counting(1, LARGE)).unwrap();
+    let mut seen = other.alloc_zeros::<u32>(LARGE).unwrap();
+    let mut copy = ours.zeros::<u32>(LARGE)?;
+    dawdle(&other);
+    other.memcpy_dtod(&x, &mut seen).unwrap();
+    ours.borrow_from_cudarc(&x, |x| ours.copy(x, &mut copy))?;
+    ours.borrow_from_cudarc(&mut x, |x| ours.fill(x, 0))?;
+    assert!(other.clone_dtoh(&seen).unwrap() == counting(1, LARGE));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn an_owner_is_dropped_with_its_context_current() {
+    /// Reports the current context when it is dropped.
+    struct Owner(mpsc::Sender<usize>);
+
+    impl Drop for Owner {
+        fn drop(&mut self) {
+            let current = result::ctx::get_current().unwrap();
+            let _ = self.0.send(current.map_or(0, |context| context.addr()));
+        }
+    }
+
+    alone(|| {
+        let context = CudaContext::new(0).unwrap();
+        let theirs = context.default_stream();
+        let ours = Stream::from_cudarc(&theirs)?;
+        for readiness in [Readiness::Now, Readiness::Stream(ours.clone())] {
+            let slice = theirs.alloc_zeros::<u32>(8).unwrap();
+            theirs.synchronize().unwrap();
+            let (sender, receiver) = mpsc::channel();
+            // SAFETY: the slice is ready, and becomes the owner.
+            let memory = unsafe { ForeignMemory::<u32>::new(address(&slice), 8, readiness) };
+            let imported = ours.import(memory.owner((slice, Owner(sender))))?;
+            // A new thread has no context.
+            thread::spawn(move || drop(imported)).join().unwrap();
+            assert_eq!(receiver.recv().unwrap(), context.cu_ctx().addr());
+            context.check_err().unwrap();
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_handle_of_another_stream_in_a_capture_is_named() {
+    alone(|| {
+        let ours = stream();
+        let others = [untracked().new_stream().unwrap(), stream().to_cudarc()?];
+        for other in others {
+            let buffers = (ours.upload(&[7u32])?, ours.zeros::<u32>(1)?);
+            let captured = ours.capture(buffers, |(x, y), stream| {
+                // SAFETY: the copy uses only the lent slices.
+                unsafe {
+                    stream.lend_to_cudarc_capturable("copy", (&*x, y), |_, (x, mut y)| {
+                        other.memcpy_dtod(&x, &mut y).unwrap()
+                    })
+                }
+            });
+            let (error, (_, y)) = captured.unwrap_err().into_parts();
+            let text = error.to_string();
+            assert!(text.contains("used on another stream; make the"), "{text}");
+            // Nothing ran, and both streams still work.
+            assert_eq!(ours.download(&y)?, [0]);
+            other.synchronize().unwrap();
+        }
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_wait_in_a_captured_library_call_is_named() {
+    alone(|| {
+        let ours = stream();
+        let captured = ours.capture(ours.zeros::<u32>(1)?, |x, stream| {
+            // SAFETY: nothing is queued.
+            unsafe { stream.lend_to_cudarc_capturable("wait", x, |cuda, _| _ = cuda.synchronize()) }
+        });
+        let text = captured.unwrap_err().to_string();
+        assert!(text.contains("it waited, allocated or used"), "{text}");
+        ours.synchronize()
+    });
 }

@@ -3,7 +3,7 @@
 use std::task::{Context, Waker};
 use std::thread;
 
-use kernelbind::{Result, Stream};
+use kernelbind::{Buffer, Column, ForeignMemory, Readiness, Result, Stream};
 use kernelbind_sim_control::BlockedBy;
 use kernelbind_simulated::{calls, simulator};
 use kernelbind_tests::{alone, device, eventually, mix, stream, streams};
@@ -157,6 +157,49 @@ fn what_drops_leave_behind_is_destroyed_in_the_end() {
         device().trim_pinned()?;
         let now = simulator().live();
         assert_eq!((now.device_bytes(), now.pinned_bytes()), (0, 0));
+        Ok(())
+    });
+}
+
+/// Exports to `stream`, and imports from it that it has used. The buffer lies behind the imports.
+fn hand_offs(stream: &Stream) -> Result<(impl Send + use<>, Buffer<u32>)> {
+    let behind = stream.zeros::<u32>(1)?;
+    let readiness = Readiness::Stream(stream.clone());
+    // SAFETY: the caller keeps the buffer, and leaves it alone.
+    let memory = unsafe { ForeignMemory::new(behind.as_raw().address(), 1, readiness) };
+    let mut imported = stream.import(memory)?;
+    mix::launch(stream, (1, None, None, imported.try_mut()?))?;
+    let exported = stream.export(stream.zeros::<u32>(1)?)?;
+    let array = stream.export_arrow(Column::from(stream.zeros::<u32>(1)?))?;
+    Ok(((imported, exported, array), behind))
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn hand_offs_drop_during_a_download_and_beside_a_full_queue() {
+    alone(|| {
+        for is_exposed in [false, true] {
+            let stream = stream();
+            if is_exposed {
+                stream.to_raw()?;
+            }
+            let x = stream.upload(&[7u32])?;
+            let (first, _behind) = hand_offs(&stream)?;
+            let (second, _behind) = hand_offs(&stream)?;
+            stream.synchronize()?;
+            let download = |stream: &Stream| stream.download(&x).map(drop);
+            beside_blocked_call(&stream, BlockedBy::Work, download, || {
+                drop(first);
+                Ok(())
+            })?;
+            beside_blocked_call(&stream, BlockedBy::FullQueue, fill_the_queue, || {
+                drop(second);
+                Ok(())
+            })?;
+            stream.synchronize()?;
+        }
+        let pool = device().current_pool()?;
+        eventually(|| pool.used_bytes() == 0);
         Ok(())
     });
 }

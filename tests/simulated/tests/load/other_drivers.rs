@@ -1,10 +1,12 @@
-//! A device with no pools, one that reads pageable memory itself, and a forked child.
+//! A device with no pools, one that reads pageable memory itself, an older driver, peers, and a forked child.
 
 use kernelbind::{Device, Error, Result};
 use kernelbind_sim_control::Scope;
 use kernelbind_simulated::{calls, simulator};
 use kernelbind_tests::program::{self, Commons};
-use kernelbind_tests::{alone, counting, device, rerun_alone, stream};
+use kernelbind_tests::{
+    alone, counting, device, message, mix, new_ptx_and_cubin, rerun_alone, stream,
+};
 
 use crate::Gate;
 use crate::pending::most_reserved;
@@ -105,5 +107,60 @@ fn a_forked_child_is_told_of_the_fork() {
         unsafe { libc::waitpid(child, &mut status, 0) };
         assert_eq!(status, 0);
         stream.synchronize()
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn an_older_driver_is_told_which_nvcc_suits_it_and_why_the_cubin_failed() {
+    with_setting("KERNELBIND_SIM_DRIVER", "12000", || {
+        let device = Device::new(0)?;
+        let text = message(device.preload::<mix::Kernel>());
+        assert!(text.contains("build with nvcc 12.0 or older"), "{text}");
+
+        let error = device.preload::<new_ptx_and_cubin::Kernel>().unwrap_err();
+        let text = error.to_string();
+        assert!(text.contains("NO_BINARY_FOR_GPU"), "{text}");
+        assert!(
+            text.contains("nvcc 12.0") && !text.contains(".arch"),
+            "{text}"
+        );
+        Ok(())
+    });
+}
+
+/// Copies each way between two devices twice, and returns how many contexts and pools were opened.
+fn opened_by_copies() -> Result<[u64; 2]> {
+    let (here, there) = (stream(), Device::new(1)?.new_stream()?);
+    let (mut x, mut y) = (here.upload(&[7u32])?, there.zeros(1)?);
+    let made = calls(|| {
+        (0..2).try_for_each(|_| {
+            here.copy_between_devices(&x, &mut y)?;
+            here.copy_between_devices(&y, &mut x)
+        })
+    });
+    assert_eq!(there.download(&y)?, [7]);
+    Ok(["cuCtxEnablePeerAccess", "cuMemPoolSetAccess"].map(|name| made.get(name)))
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn the_first_copy_between_devices_enables_peer_access() {
+    alone(|| opened_by_copies().map(|opened| assert_eq!(opened, [2, 2])));
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn devices_that_are_not_peers_still_copy() {
+    with_setting("KERNELBIND_SIM_PEERS", "0", || {
+        opened_by_copies().map(|opened| assert_eq!(opened, [0, 0]))
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn peer_access_can_be_turned_off() {
+    with_setting("KERNELBIND_PEER_ACCESS", "0", || {
+        opened_by_copies().map(|opened| assert_eq!(opened, [0, 0]))
     });
 }

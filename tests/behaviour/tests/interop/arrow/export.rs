@@ -1,16 +1,16 @@
 //! Arrays for another library.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::{mem, thread};
 
 use cudarc::driver::sys;
 use kernelbind::arrow::{DeviceArray, Schema};
-use kernelbind::{Column, Plain, Result, Until, f16};
+use kernelbind::{Column, Plain, Result, Stream, Until, f16};
 use kernelbind_tests::foreign::{self, address, untracked};
 use kernelbind_tests::{
-    LARGE, SLOW, alone, counting, device, message, mix, slow_copy, stream, streams,
+    LARGE, SLOW, alone, counting, device, eventually, message, mix, slow_copy, stream, streams,
 };
 
 use super::{CArray, CDeviceArray, CSchema};
@@ -172,4 +172,54 @@ fn a_refused_export_gives_the_column_back() -> Result<()> {
     let flags = ours.export_arrow(Column::from(ours.zeros::<bool>(1)?));
     assert!(flags.unwrap_err().to_string().contains("`bool`"));
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_null_count_is_exported_until_the_bitmap_may_have_changed() -> Result<()> {
+    let ours = stream();
+    let mut column = Column::from(ours.zeros::<i32>(3)?);
+    assert_eq!(column.null_count(), Some(0));
+    assert!(message(column.set_null_count(1)).contains("no validity bitmap for 1 nulls"));
+    column.set_validity(ours.upload(&[0b101])?)?;
+    assert!(message(column.set_null_count(4)).ends_with("the null count is 4"));
+    column.set_null_count(1)?;
+    column.try_mut_with_validity()?;
+    assert_eq!(column.null_count(), None);
+    column.set_null_count(1)?;
+    column.set_validity(ours.upload(&[0b001])?)?;
+    assert_eq!(column.null_count(), None);
+
+    column.set_null_count(2)?;
+    let array = receive(ours.export_arrow(column)?).array;
+    assert_eq!(array.null_count, 2);
+    release(array);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_consumer_may_release_from_its_host_function() {
+    unsafe extern "C" fn drop_box(data: *mut c_void) {
+        // SAFETY: the test passes this box, once.
+        drop(unsafe { Box::from_raw(data.cast::<Box<dyn Send>>()) });
+    }
+
+    alone(|| {
+        let theirs = untracked().new_stream().unwrap();
+        let (unshared, wrapped) = (stream(), Stream::from_cudarc(&theirs)?);
+        for exporter in [&unshared, &wrapped] {
+            let column = Arc::new(Column::from(exporter.upload(&[7u32])?));
+            let array: Box<dyn Send> = Box::new(exporter.export_arrow(column.clone())?);
+            let data = Box::into_raw(Box::new(array)).cast();
+            // SAFETY: the function takes this box.
+            unsafe { sys::cuLaunchHostFunc(theirs.cu_stream(), Some(drop_box), data) }
+                .result()
+                .unwrap();
+            theirs.synchronize().unwrap();
+            eventually(|| Arc::strong_count(&column) == 1);
+            assert_eq!(exporter.download(&column)?, [7]);
+        }
+        device().check_health()
+    });
 }

@@ -254,3 +254,26 @@ fn a_malformed_array_is_refused_and_released_once() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn an_array_goes_back_with_its_null_count_and_its_aligned_bitmap() -> Result<()> {
+    let ours = stream();
+    let (bits, values) = (ours.zeros::<u8>(64)?, ours.zeros::<u32>(64)?);
+    ours.synchronize()?;
+    let buffers = [bits.as_raw().address(), values.as_raw().address()];
+    let mut offer = Offer::new(buffers[0], buffers[1], 8, 56);
+    offer.device.array.null_count = 56;
+    let exported = ours.export_arrow(offer.import(&ours)?)?;
+    // SAFETY: the layouts are the same.
+    let array = unsafe {
+        &NonNull::from(&exported)
+            .cast::<CDeviceArray>()
+            .as_ref()
+            .array
+    };
+    assert_eq!((array.length, array.offset, array.null_count), (56, 8, 56));
+    // SAFETY: it has not been released.
+    assert_eq!(unsafe { *array.buffers }, buffers);
+    Ok(())
+}
