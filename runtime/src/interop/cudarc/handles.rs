@@ -1,17 +1,14 @@
 //! Contexts and streams, each way.
 
+use std::ffi::c_void;
 use std::mem;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream};
 
-use crate::device::PerDevice;
-use crate::driver::DriverError;
+use super::context::{self, CONTEXTS};
 use crate::error::{Operation, Result};
 use crate::stream::{Device, Stream};
-
-/// Never dropped, since a device lasts as long as the process.
-static CONTEXTS: PerDevice<OnceLock<Arc<CudaContext>>> = PerDevice::new();
 
 impl Device {
     /// The device of a cudarc context. One that is not primary is kept until the process ends.
@@ -29,25 +26,6 @@ impl Device {
         }
         Ok(device)
     }
-
-    pub(super) fn cudarc(&self, operation: &Operation) -> Result<&'static Arc<CudaContext>> {
-        let slot = CONTEXTS.get(self.0);
-        if let Some(context) = slot.get() {
-            return Ok(context);
-        }
-        let (ordinal, handle) = (
-            self.ordinal(),
-            std::ptr::with_exposed_provenance_mut(self.0.context.0),
-        );
-        let context = self.0.call(operation, || {
-            // SAFETY: the context is never destroyed, because this object is never dropped.
-            let made = unsafe { CudaContext::from_raw_context(ordinal, self.0.gpu.0, handle) };
-            made.map_err(|error| DriverError::new("cudarc", error.0 as u32))
-        })?;
-        // One that loses a race must not be dropped either.
-        mem::forget(Arc::clone(&context));
-        Ok(slot.get_or_init(|| context))
-    }
 }
 
 impl Stream {
@@ -61,25 +39,54 @@ impl Stream {
         Ok(ours)
     }
 
-    /// This stream as one of cudarc's, as for a `CudaBlas`. The note at [`to_raw`](Self::to_raw) applies.
+    /// This stream as one of cudarc's, as for a `CudaBlas`. The note at [`to_raw`](Self::to_raw) applies,
+    /// so a batched stream batches no more.
+    ///
+    /// A device's streams share one cudarc context, whose tracking orders cudarc's slices among them.
     ///
     /// If the result outlives this stream, the driver's stream is never destroyed.
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
-        let twin = match self.twin().get() {
-            Some(twin) => twin,
-            None => {
-                let (context, handle) = (
-                    self.device()
-                        .cudarc(&Operation::new("exporting a stream"))?,
-                    self.to_raw()?,
-                );
-                // SAFETY: the registration destroys the handle only if no other has its twin.
-                self.twin()
-                    .get_or_init(|| unsafe { context.wrap_borrowed_stream(handle.cast()) })
-            }
+        self.twin_for(self.to_raw()?)
+    }
+
+    /// Like [`to_cudarc`](Self::to_cudarc), for a library that is called only inside
+    /// [`lend_to_cudarc`](Self::lend_to_cudarc). The stream stays as fast as it was, and a batched one
+    /// goes on batching between those calls.
+    ///
+    /// # Safety
+    ///
+    /// Outside this stream's lending closures and commits, nothing queues work on the result, waits for
+    /// it or captures it. That includes the stream that a closure is given, and the drop of a
+    /// `CudaSlice` that was allocated on either. A call of `to_cudarc` lifts this rule.
+    pub unsafe fn to_cudarc_for_lending(&self) -> Result<Arc<CudaStream>> {
+        // SAFETY: the caller uses the handle only in commits, and a lending closure runs in one.
+        self.twin_for(unsafe { self.to_raw_for_commits() })
+    }
+
+    /// The cudarc stream that was given out or taken in earlier, if there is one.
+    pub(super) fn existing_twin(&self) -> Option<Arc<CudaStream>> {
+        let twin = Arc::clone(self.twin().get()?).downcast();
+        Some(twin.expect("only cudarc's streams are twins"))
+    }
+
+    /// `handle` is this stream's own.
+    fn twin_for(&self, handle: *mut c_void) -> Result<Arc<CudaStream>> {
+        if self.twin().get().is_none() {
+            let context = context::get(self.inner.device, &Operation::new("exporting a stream"))?;
+            // SAFETY: the registration destroys the handle only if no other has its twin.
+            let wrap = || unsafe { context.wrap_borrowed_stream(handle.cast()) };
+            self.twin().get_or_init(|| wrap());
+        }
+        Ok(self.existing_twin().expect("it has just been set"))
+    }
+
+    /// Whether it came from [`from_cudarc`](Self::from_cudarc), and so keeps its handle alive.
+    pub(in crate::interop) fn holds_cudarcs_own_stream(&self) -> bool {
+        let twin = self.twin().get();
+        let Some(twin) = twin.and_then(|twin| twin.downcast_ref::<CudaStream>()) else {
+            return false;
         };
-        Ok(Arc::clone(twin)
-            .downcast()
-            .expect("only cudarc's streams are twins"))
+        let ours = CONTEXTS.get(self.inner.device).get();
+        !ours.is_some_and(|ours| Arc::ptr_eq(ours, twin.context()))
     }
 }
