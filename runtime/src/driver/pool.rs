@@ -71,7 +71,7 @@ impl Pool {
 
     pub fn set_release_threshold(self, bytes: usize) -> Result<()> {
         let mut bytes = bytes as u64;
-        // SAFETY: as above.
+        // SAFETY: the handle is live, and the driver reads the threshold as the `u64` that `bytes` is.
         unsafe {
             relaxed!(cuMemPoolSetAttribute(
                 self,

@@ -34,7 +34,7 @@ pub enum Readiness {
 
 // SAFETY: the pointer is a handle, which any thread may pass to the driver.
 unsafe impl Send for Readiness {}
-// SAFETY: as above.
+// SAFETY: a shared reference only lets the handle be copied, and any thread may use that copy.
 unsafe impl Sync for Readiness {}
 
 /// Device memory that another library allocated, for [`Stream::import`] or [`Device::import_ready`].

@@ -57,7 +57,8 @@ impl DeviceArray {
     /// `source` is an initialised `ArrowDeviceArray`. Unless it is released, its `buffers` and
     /// `sync_event` are each null or valid, and its release callback may be called on any thread.
     pub unsafe fn take(source: NonNull<Self>) -> Self {
-        // SAFETY: the caller's promise, and the source no longer owns anything.
+        // SAFETY: the caller has said that `source` is initialised. Clearing its `release` leaves the
+        // copy as the only owner.
         unsafe {
             let array = source.read();
             (*source.as_ptr()).release = None;

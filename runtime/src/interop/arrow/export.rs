@@ -113,7 +113,8 @@ fn record<C: Exportable>(stream: &Stream, column: &mut C) -> Result<SyncEvent> {
 ///
 /// `array` is the live copy of one that `export_arrow` made.
 unsafe extern "C" fn release(array: *mut ArrowArray) {
-    // SAFETY: the caller's promise, and marking it keeps this from being called again.
+    // SAFETY: the live copy's `private_data` is the box that `export_arrow` leaked. Clearing `release`
+    // keeps it from being freed twice.
     let export = unsafe {
         (*array).release = None;
         Box::from_raw((*array).private_data.cast::<Export>())

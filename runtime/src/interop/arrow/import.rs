@@ -33,7 +33,7 @@ impl Stream {
         array: DeviceArray,
     ) -> Result<Column<T>> {
         let _site = trace::called();
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has vouched for the array's memory, and the column will only read it.
         unsafe { import(self, schema, array, true) }
     }
 
@@ -50,7 +50,7 @@ impl Stream {
         array: DeviceArray,
     ) -> Result<Column<T>> {
         let _site = trace::called();
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has vouched for the array's memory, and that nothing else uses it.
         unsafe { import(self, schema, array, false) }
     }
 }
@@ -73,11 +73,12 @@ unsafe fn import<T: Plain>(
         event: found.event,
         is_read_only,
     };
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller has vouched for the array's buffers, and `examine` took these elements from
+    // its values.
     let mut column = Column::from(unsafe { buffers.import::<T>(found.values, found.len) }?);
     if let Some(address) = found.validity {
         let bytes = (found.offset % 8 + found.len).div_ceil(8);
-        // SAFETY: likewise.
+        // SAFETY: these bytes hold the bits of the same elements, so they lie in the array's bitmap.
         let bitmap = unsafe { buffers.import(address, bytes) }?;
         column.validity = Some(Storage::Imported(bitmap));
         column.array_offset = found.offset;
@@ -100,7 +101,8 @@ impl Buffers<'_> {
     /// As for [`import`], and the elements lie in one of the array's buffers.
     unsafe fn import<U: Plain>(&self, address: u64, len: usize) -> Result<Imported<U>> {
         let readiness = self.event.map_or(Readiness::Now, Readiness::Event);
-        // SAFETY: the caller's promise, and the array keeps the memory and the event.
+        // SAFETY: the elements lie in a buffer that is valid after the array's event. The array becomes
+        // their owner, and keeps both the memory and the event.
         let memory =
             unsafe { ForeignMemory::new(address, len, readiness) }.owner(Arc::clone(&self.array));
         self.stream.import(if self.is_read_only {

@@ -69,7 +69,8 @@ impl Schema {
     /// `source` is an initialised `ArrowSchema`. Unless it is released, its `format` is null or a
     /// C string, and its release callback may be called on any thread.
     pub unsafe fn take(source: NonNull<Self>) -> Self {
-        // SAFETY: the caller's promise, and the source no longer owns anything.
+        // SAFETY: the caller has said that `source` is initialised. Clearing its `release` leaves the
+        // copy as the only owner.
         unsafe {
             let schema = source.read();
             (*source.as_ptr()).release = None;

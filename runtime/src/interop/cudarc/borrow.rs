@@ -165,7 +165,8 @@ impl Stream {
         self.inner
             .device
             .expect(&BORROW, "slices", streams[0].inner.device)?;
-        // SAFETY: the caller's promise. The fences here and at the drop order all else.
+        // SAFETY: the elements stay borrowed as long as the result. `home` follows their earlier uses,
+        // and the fences here and at the drop order all later ones.
         let mut buffer = unsafe { Buffer::foreign(self.inner.device, address, len, None) };
         for stream in &streams {
             fence(stream, &BORROW, &mut buffer)?;
@@ -214,7 +215,8 @@ macro_rules! tuple {
 
             unsafe fn hold(self, stream: &Stream) -> Result<Self::Held> {
                 let ($($name,)*) = self;
-                // SAFETY: the caller's promise.
+                // SAFETY: each member needs what the caller has promised for the tuple: that the result
+                // is dropped.
                 Ok(unsafe { ($($name.hold(stream)?,)*) })
             }
         }

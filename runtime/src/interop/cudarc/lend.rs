@@ -117,7 +117,7 @@ impl Stream {
                 operation: Operation::new("lending on the legacy stream"),
             });
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has promised that the work can be repeated, as `capturable` asks.
         self.lend_with(
             unsafe { LaunchRecorder::new(self, name).capturable() },
             slices,
@@ -252,7 +252,8 @@ macro_rules! tuple {
             type Lent<'a> = ($($ty::Lent<'a>,)*);
 
             unsafe fn __lend<'a>(($($name,)*): Self::Declared, lender: &'a Lender) -> Self::Lent<'a> {
-                // SAFETY: the caller's promise.
+                // SAFETY: all members were declared on one recorder, and the caller is in that
+                // recorder's commit.
                 unsafe { ($($ty::__lend($name, lender),)*) }
             }
         }

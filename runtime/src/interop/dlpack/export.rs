@@ -62,7 +62,7 @@ impl Tensor {
         let prepared = check(&column, is_read_only, abi)
             .map_err(refusal(EXPORT))
             .and_then(|dtype| {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller keeps the stream's handle valid until the deleter is called.
                 let consumer = unsafe { consumer(&device, stream) }?;
                 match &consumer {
                     Some(consumer) => drop(fence(consumer, &EXPORT, &mut column)?),
@@ -139,7 +139,8 @@ unsafe fn consumer(device: &Device, stream: Option<i64>) -> Result<Option<Stream
     match stream.unwrap_or(1) {
         -1 => Ok(None),
         handle @ 1.. => {
-            // SAFETY: the caller's promise. The driver numbers its default streams the same way.
+            // SAFETY: the caller keeps the handle valid until the export, which holds the result, has
+            // ended. DLPack numbers the default streams as the driver does.
             unsafe { device.wrap_stream(ptr::with_exposed_provenance_mut(handle as usize)) }
                 .map(Some)
         }
@@ -193,7 +194,8 @@ fn leak<M>(managed: M, shape_and_strides: Vec<i64>, column: Box<dyn Send>) -> No
 /// `managed` is null, or is from `leak::<M>` and is not used again.
 unsafe extern "C" fn delete<M>(managed: *mut c_void) {
     if !managed.is_null() {
-        // SAFETY: the caller's promise.
+        // SAFETY: a pointer that is not null is the box that `leak::<M>` made, and this is its last
+        // use.
         drop_without_unwinding(unsafe { Box::from_raw(managed.cast::<Export<M>>()) });
     }
 }

@@ -41,7 +41,8 @@ impl Stream {
         let _site = trace::called();
         let found = examine::<T>(tensor.borrow(), self.device())
             .map_err(refusal(Operation::new("DLPack import")))?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has vouched for the tensor's memory from `readiness` on. `examine` took
+        // the address and length from the tensor, which becomes the owner.
         let memory = unsafe { ForeignMemory::new(found.address, found.len, readiness) };
         let memory = if found.is_read_only {
             memory.read_only()

@@ -80,7 +80,8 @@ impl Tensor {
     ///
     /// The struct starts with an `S`.
     unsafe fn view<S>(&self) -> &S {
-        // SAFETY: the caller's promise, and the struct lives as long as `self`.
+        // SAFETY: the caller has said that the struct starts with an `S`, and it lives as long as
+        // `self`.
         unsafe { self.managed.cast().as_ref() }
     }
 }

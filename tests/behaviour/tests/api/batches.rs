@@ -6,7 +6,7 @@ use std::thread;
 use kernelbind::{Buffer, Error, LaunchRecorder, Result, Stream, StreamOptions, Until};
 use kernelbind_tests::program::mixed;
 use kernelbind_tests::{
-    SLOW, batched, counting, device, eventually, exchange, mix, slow_copy, stream,
+    SLOW, alone, batched, counting, device, eventually, exchange, mix, slow_copy, stream,
 };
 
 /// Four launches that add to `x`, the first of them with `salt`.
@@ -151,7 +151,12 @@ fn uploads_are_read_at_the_call_and_copies_and_fills_are_updated() -> Result<()>
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn whatever_needs_a_held_operation_has_the_batch_sent() -> Result<()> {
+fn whatever_needs_a_held_operation_has_the_batch_sent() {
+    // `Device::synchronize` would send the batches of other tests too.
+    alone(send_for_each_need);
+}
+
+fn send_for_each_need() -> Result<()> {
     let other = stream();
     let needs: [&dyn Fn(&Stream, &Buffer<u32>) -> Result<()>; 9] = [
         &|stream, _| stream.synchronize(),

@@ -5,7 +5,7 @@ use kernelbind::dlpack::{Abi, Tensor};
 use kernelbind::{Buffer, Column, ForeignMemory, Readiness, Result, Slice, Stream};
 use kernelbind_tests::foreign::{self, address, untracked};
 use kernelbind_tests::program::mixed;
-use kernelbind_tests::{batched, mix, stream};
+use kernelbind_tests::{alone, batched, mix, stream};
 
 /// The fewest launches that become a graph.
 fn step(stream: &Stream, x: &mut Slice<u32>, model: &mut [u32; 1]) -> Result<()> {
@@ -75,7 +75,12 @@ fn lending_without_the_promise_ends_batching() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn a_dlpack_consumer_sees_the_work_that_was_held_back() -> Result<()> {
+fn a_dlpack_consumer_sees_the_work_that_was_held_back() {
+    // A wait for the whole context would hide the races of other tests.
+    alone(export_to_each_kind_of_consumer);
+}
+
+fn export_to_each_kind_of_consumer() -> Result<()> {
     let theirs = untracked().new_stream().unwrap();
     for number in [theirs.cu_stream() as i64, -1] {
         let (ours, x, model) = holding_a_step()?;
