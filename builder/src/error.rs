@@ -4,6 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Why a build failed. Its text names the cause and the remedy.
+///
+/// ```
+/// # let out_dir = tempfile::tempdir()?;
+/// let error = kernelbind_build::Build::new().file("missing.cu").out_dir(&out_dir).try_compile().unwrap_err();
+/// assert!(error.to_string().contains("missing.cu"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(#[from] Problem);

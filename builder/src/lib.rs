@@ -49,6 +49,19 @@ use crate::options::Options;
 /// A set of source files and the options to compile them with.
 ///
 /// A build script may compile several sets, each with options of its own.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let (source, out_dir) = (folder.path().join("scale.cu"), folder.path().join("out"));
+/// std::fs::write(&source, "template <class T> __global__ void scale(T* x) { *x *= FACTOR; }")?;
+/// let built = kernelbind_build::Build::new()
+///     .instantiate(&source, "scale<float>")
+///     .define("FACTOR", "2")
+///     .out_dir(&out_dir) // a build script needs none
+///     .try_compile();
+/// assert!(built.is_ok(), "{built:?}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Build {
     options: Options,

@@ -1,3 +1,6 @@
+// The examples need a driver and compiled kernels, so `tests/docs` runs them.
+#![cfg(not(doctest))]
+
 //! The `#[kernel]` attribute and the derives. Use them through the `kernelbind` crate.
 //!
 //! A macro runs in three stages, and a stage imports nothing from a later one:
@@ -28,7 +31,10 @@ use crate::check::Catalog;
 
 /// Declares CUDA kernels that `build.rs` compiled, and generates a launcher for each.
 ///
-/// ```text
+/// ```
+/// use kernelbind::{Device, kernel};
+///
+/// // extern "C" __global__ void saxpy(unsigned n, float a, const float* x, float* y);
 /// #[kernel]
 /// unsafe extern "C" {
 ///     /// Adds `a * x` to `y`.
@@ -36,8 +42,14 @@ use crate::check::Catalog;
 ///     pub safe fn saxpy(n: u32, a: f32, #[len(n)] x: &[f32], #[len(n)] y: &mut [f32]);
 /// }
 ///
-/// saxpy::launch(&stream, (3, 2.0, &x, &mut y))?;
-/// saxpy::Args { n: 3, a: 2.0, x: &x, y: &mut y }.launch(&stream)?;
+/// fn main() -> kernelbind::Result<()> {
+///     let stream = Device::new(0)?.new_stream()?;
+///     let (x, mut y) = (stream.upload(&[1.0, 2.0, 3.0])?, stream.zeros(3)?);
+///     saxpy::launch(&stream, (3, 2.0, &x, &mut y))?;
+///     saxpy::Args { n: 3, a: 1.0, x: &x, y: &mut y }.launch(&stream)?;
+///     assert_eq!(stream.download(&y)?, [3.0, 6.0, 9.0]);
+///     Ok(())
+/// }
 /// ```
 ///
 /// Each function becomes a module with `launch`, `launch_with`, `Args`, the type `Kernel`, and
@@ -80,6 +92,16 @@ pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Implements `Plain` for a `#[repr(C)]` or `#[repr(transparent)]` struct of plain fields.
+///
+/// ```
+/// #[derive(Clone, Copy, Debug, PartialEq, kernelbind::Plain)]
+/// #[repr(transparent)]
+/// struct Metres(f32);
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// assert_eq!(stream.download(&stream.zeros::<Metres>(1)?)?, [Metres(0.0)]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[proc_macro_derive(Plain)]
 pub fn derive_plain(item: TokenStream) -> TokenStream {
     derive(item, |input| {
@@ -92,6 +114,29 @@ pub fn derive_plain(item: TokenStream) -> TokenStream {
 /// The enum has no fields, and the `#[repr]` of the C++ enum's underlying type. Unlike what is
 /// `Plain`, it cannot be an element of a buffer, where a kernel could write a value that Rust's
 /// enum does not have.
+///
+/// ```
+/// use kernelbind::{ByValue, kernel};
+///
+/// // enum class Rounding : int { Down, Up };
+/// #[derive(Clone, Copy, ByValue)]
+/// #[repr(i32)]
+/// pub enum Rounding { Down, Up }
+///
+/// #[kernel]
+/// unsafe extern "C" {
+///     #[launch(threads = n)]
+///     pub safe fn round_all(n: u32, rounding: Rounding, #[len(n)] x: &mut [f32]);
+/// }
+///
+/// # fn main() -> kernelbind::Result<()> {
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut x = stream.upload(&[0.5, 1.5])?;
+/// round_all::launch(&stream, (2, Rounding::Up, &mut x))?;
+/// assert_eq!(stream.download(&x)?, [1.0, 2.0]);
+/// # Ok(())
+/// # }
+/// ```
 #[proc_macro_derive(ByValue)]
 pub fn derive_by_value(item: TokenStream) -> TokenStream {
     derive(item, |input| {
@@ -104,10 +149,12 @@ pub fn derive_by_value(item: TokenStream) -> TokenStream {
 /// Its fields are matched to the C++ struct's by name, and laid out as the C++ says, so it needs no
 /// `#[repr]`. Each slice in it is checked and ordered like a slice that is a parameter of its own.
 ///
-/// ```text
-/// // struct Job { const float* in; float* out; int n; bool negate; };
+/// ```
+/// use kernelbind::{Params, Slice, kernel};
+///
+/// // struct CopyJob { const float* in; float* out; int n; bool negate; };
 /// #[derive(Params)]
-/// pub struct Job<'a> {
+/// pub struct CopyJob<'a> {
 ///     #[len(n)] pub r#in: &'a Slice<f32>,
 ///     #[len(n)] pub out: &'a mut Slice<f32>,
 ///     pub n: i32,
@@ -117,8 +164,16 @@ pub fn derive_by_value(item: TokenStream) -> TokenStream {
 /// #[kernel]
 /// unsafe extern "C" {
 ///     #[launch(threads = job.n)]
-///     pub safe fn run(job: Job<'_>);
+///     pub safe fn run_copy(job: CopyJob<'_>);
 /// }
+///
+/// # fn main() -> kernelbind::Result<()> {
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut y) = (stream.upload(&[1.0, 2.0])?, stream.zeros(2)?);
+/// run_copy::launch(&stream, (CopyJob { r#in: &x, out: &mut y, n: 2, negate: true },))?;
+/// assert_eq!(stream.download(&y)?, [-1.0, -2.0]);
+/// # Ok(())
+/// # }
 /// ```
 ///
 /// A field is a slice, an `Option` of one, a tensor map, any value that a kernel can take, another
@@ -139,6 +194,22 @@ pub fn derive_params(item: TokenStream) -> TokenStream {
 }
 
 /// Implements `Resources` for a struct or an enum. `#[resources(skip)]` leaves a field out.
+///
+/// ```
+/// #[derive(kernelbind::Resources)]
+/// struct State {
+///     sum: kernelbind::Buffer<u32>,
+///     #[resources(skip)]
+///     value: u32,
+/// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let state = State { sum: stream.zeros(2)?, value: 7 };
+/// let mut graph = stream.capture(state, |state, stream| stream.fill(&mut state.sum, state.value))?;
+/// graph.launch(&stream)?;
+/// assert_eq!(stream.download(&graph.resources().sum)?, [7, 7]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[proc_macro_derive(Resources, attributes(resources))]
 pub fn derive_resources(item: TokenStream) -> TokenStream {
     derive(item, |input| {

@@ -1,19 +1,35 @@
+// The examples need a driver and compiled kernels, so `tests/docs` runs them.
+#![cfg(not(doctest))]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 //! Call CUDA C++ kernels as typed Rust functions.
 //!
 //! `kernelbind-build` compiles the `.cu` files from `build.rs`. [`#[kernel]`](kernel) turns a
 //! declaration into a launcher that is checked against the compiled kernel, and that orders itself
 //! against every other use of its buffers on any [`Stream`].
 //!
-//! ```no_run
-//! # fn main() -> kernelbind::Result<()> {
+//! ```
 //! let device = kernelbind::Device::new(0)?;
 //! let (first, second) = (device.new_stream()?, device.new_stream()?);
 //! let mut x = first.upload(&[1u32, 2, 3, 4])?;
 //! second.fill(&mut x.slice_mut(2..), 0)?; // waits for the upload on the GPU, not on the host
 //! assert_eq!(first.download(&x)?, [1, 2, 0, 0]);
-//! # Ok(())
-//! # }
+//! # Ok::<(), kernelbind::Error>(())
 //! ```
+//!
+//! The examples in these pages take `device`, `stream` and the kernel `saxpy` as given. The example of
+//! [`#[kernel]`](kernel) makes all three.
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `arrow` | the module `arrow`, `Column`, and Arrow's import and export on a [`Stream`] |
+//! | `cudarc` | the module `cudarc`, and the methods of [`Device`] and [`Stream`] that have `cudarc` in their names |
+//! | `dlpack` | the module `dlpack`, `Column`, and DLPack's import on a [`Stream`] |
+//! | `trace` | `Timeline`, `tracing` events and NVTX ranges |
 
 // From the bottom up: a module imports nothing from a later group.
 mod driver;

@@ -16,6 +16,11 @@ use crate::reflect::{Declared, Form, Type};
 ///     centre: [f32; 3],
 ///     radius: f32,
 /// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let spheres = stream.upload(&[Sphere { centre: [0.0; 3], radius: 2.0 }])?;
+/// assert_eq!(stream.download(&spheres)?[0].radius, 2.0);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 ///
 /// # Safety

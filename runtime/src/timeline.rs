@@ -17,13 +17,16 @@ const OPERATION: Operation = Operation::new("taking a timeline");
 
 /// Times every operation on a device, from all threads. This needs the `trace` feature.
 ///
-/// ```no_run
-/// # fn example(device: kernelbind::Device) -> Result<(), Box<dyn std::error::Error>> {
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let (x, mut y) = (stream.zeros(4)?, stream.zeros(4)?);
 /// let timeline = kernelbind::Timeline::start(&device)?;
-/// device.new_stream()?.zeros::<u8>(1 << 20)?;
-/// std::fs::write("timeline.json", timeline.finish()?)?;
-/// # Ok(())
-/// # }
+/// saxpy::launch(&stream, (4, 2.0, &x, &mut y))?;
+/// let json = timeline.finish()?; // write this to a file
+/// assert!(json.contains("saxpy"));
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 ///
 /// It keeps two events for each operation until it is finished or dropped.

@@ -19,6 +19,7 @@ use crate::plain::Plain;
 macro_rules! vector {
     ($name:ident, $lane:ty, $lanes:literal, $align:literal, $($field:ident)*) => {
         #[doc = concat!(stringify!($lanes), " lanes of `", stringify!($lane), "`, aligned to ", stringify!($align), ".")]
+        #[doc = "See [the module's example](self)."]
         #[derive(Clone, Copy, Debug, PartialEq)]
         #[repr(C, align($align))]
         pub struct $name {$(

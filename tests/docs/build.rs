@@ -1,5 +1,7 @@
-//! Turns each Rust block of the manual into a module, and compiles each CUDA block.
+//! Turns each Rust block of the manual into a module, and compiles each CUDA block. Gathers the
+//! rustdoc examples.
 
+mod examples;
 mod pages;
 
 use std::path::PathBuf;
@@ -16,6 +18,7 @@ fn main() {
         return;
     }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    examples::copy(&out_dir);
     let (mut build, mut modules) = (kernelbind_build::Build::new(), String::new());
     for (path, text) in pages::all() {
         let page = path
@@ -46,6 +49,7 @@ fn main() {
         }
     }
     build
+        .file("src/examples.cu")
         .file("src/kernels.cu")
         .instantiate("src/kernels.cu", "ns::scale<float, 4>")
         .strict(true)

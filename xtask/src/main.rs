@@ -132,7 +132,10 @@ fn test(arguments: &[&str]) -> Result<()> {
         return run(&mut cargo_test(&[])?);
     }
     run(&mut cargo_test(&["--workspace", "--exclude", SIMULATED])?)?;
-    run(&mut cargo_test(&TRACED)?)?;
+    run(&mut cargo_test(&[&TRACED[..], &["--tests"]].concat())?)?;
+    run(simulate(&mut cargo_test(
+        &[&TRACED[..], &["--doc"]].concat(),
+    )?)?)?;
     run(simulate(&mut cargo_test(&["--package", SIMULATED])?)?)
 }
 

@@ -8,6 +8,16 @@ use super::{DriverError, Graph, Result, Stream, call};
 ///
 /// kernelbind's own operations are recorded without the driver's capture, so no call on any thread
 /// can invalidate them. The mode is in force during each [`Preflight::commit`](crate::Preflight::commit).
+///
+/// ```
+/// use kernelbind::{CaptureMode, CaptureOptions};
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let options = CaptureOptions::new().mode(CaptureMode::Relaxed);
+/// let graph = stream.capture_with(options, stream.zeros(4)?, |x, stream| stream.fill(x, 7u32))?;
+/// assert_eq!(graph.node_count(), 1);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CaptureMode {

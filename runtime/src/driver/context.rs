@@ -32,6 +32,15 @@ pub enum DeviceAttribute {
 }
 
 /// A size that a device sets aside for all kernels. See [`Device::set_limit`](crate::Device::set_limit).
+///
+/// ```
+/// use kernelbind::Limit;
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// device.set_limit(Limit::Heap, 64 << 20)?; // for `malloc` in kernels
+/// assert_eq!(device.limit(Limit::Heap)?, 64 << 20);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Limit {

@@ -9,6 +9,14 @@ use super::api;
 use crate::sync::lock;
 
 /// A call to the CUDA driver that failed.
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// let error = device.set_limit(kernelbind::Limit::Stack, 1 << 40).unwrap_err();
+/// let cause = error.driver_error().unwrap();
+/// assert_eq!((cause.call(), cause.code()), ("cuCtxSetLimit", 1)); // CUDA_ERROR_INVALID_VALUE
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct DriverError {
     call: &'static str,

@@ -16,6 +16,16 @@ const HOST_PORTABLE: c_uint = 1;
 const HOST_DEVICE_MAP: c_uint = 2;
 
 /// What kind of memory an address lies in.
+///
+/// ```
+/// use kernelbind::Residence;
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let x = stream.zeros::<u8>(1)?;
+/// assert_eq!(device.residence(x.as_raw().address())?, Residence::Device(0));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Residence {

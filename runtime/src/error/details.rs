@@ -8,11 +8,10 @@ impl Error {
     /// bounds, has none.
     ///
     /// ```
-    /// # fn example(stream: kernelbind::Stream) -> kernelbind::Result<()> {
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
     /// let error = stream.upload_to(&[1u8, 2], &mut stream.zeros(3)?).unwrap_err();
     /// assert_eq!(error.operation().unwrap().name(), "upload");
-    /// # Ok(())
-    /// # }
+    /// # Ok::<(), kernelbind::Error>(())
     /// ```
     pub fn operation(&self) -> Option<Operation> {
         match self {

@@ -14,9 +14,28 @@ pub use with::ErrorWith;
 use crate::driver::DriverError;
 
 /// The result of a kernelbind call.
+///
+/// ```
+/// fn round_trip(stream: &kernelbind::Stream, values: &[u8]) -> kernelbind::Result<Vec<u8>> {
+///     stream.download(&stream.upload(values)?)
+/// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// assert_eq!(round_trip(&stream, &[1, 2])?, [1, 2]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Unless the driver itself failed, no work was queued.
+///
+/// ```
+/// use kernelbind::Error;
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let error = stream.upload_to(&[1u8, 2], &mut stream.zeros(3)?).unwrap_err();
+/// assert!(matches!(error, Error::LengthMismatch { .. }), "{error}");
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(

@@ -3,6 +3,16 @@
 use std::fmt;
 
 /// What was being done when an error arose.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut too_short) = (stream.zeros(4)?, stream.zeros(3)?);
+/// let error = saxpy::launch(&stream, (4, 2.0, &x, &mut too_short)).unwrap_err();
+/// let operation = error.operation().unwrap();
+/// assert_eq!((operation.name(), operation.kernel()), ("launch", Some("saxpy")));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
     name: &'static str,

@@ -8,6 +8,16 @@ use super::Error;
 ///
 /// `?` turns it into an [`Error`], a `Box<dyn Error>` or an `anyhow::Error`. The last two keep the
 /// resources, which must then borrow nothing. [`into_error`](Self::into_error) lets the resources go.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// // A capture cannot wait.
+/// let failed = stream.capture(stream.upload(&[7u8])?, |_, stream| stream.synchronize());
+/// let (error, x) = failed.unwrap_err().into_parts();
+/// assert!(matches!(error, kernelbind::Error::InCapture { .. }));
+/// assert_eq!(stream.download(&x)?, [7]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct ErrorWith<R, E = Error>(Box<(E, R)>);
 
 // SAFETY: a shared reference gives access to the error alone. The resources can only be moved out.

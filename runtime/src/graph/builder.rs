@@ -23,16 +23,17 @@ const BUILD: Operation = Operation::new("building a graph");
 /// [`Error::Unordered`](crate::Error::Unordered), if that leaves it unordered against an earlier
 /// node that it conflicts with. One with nothing to do becomes an empty node.
 ///
-/// ```no_run
-/// # fn example(stream: kernelbind::Stream) -> kernelbind::Result<()> {
-/// let buffers = (stream.zeros::<u32>(4)?, stream.zeros::<u32>(4)?);
-/// let graph = stream.build_graph(buffers, |graph| {
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let buffers = (stream.zeros::<u32>(2)?, stream.zeros::<u32>(2)?);
+/// let mut graph = stream.build_graph(buffers, |graph| {
 ///     let filled = graph.add_fill(&[], |(x, _)| x.slice_mut(..), 7)?;
 ///     graph.add_copy(&[filled], |(x, y)| (x.slice(..), y.slice_mut(..)))?;
 ///     Ok(())
 /// })?;
-/// # Ok(())
-/// # }
+/// graph.launch(&stream)?;
+/// assert_eq!(stream.download(&graph.resources().1)?, [7, 7]);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct GraphBuilder<'a, R> {
     origin: &'a Origin,

@@ -28,6 +28,18 @@ impl Stream {
     /// All memory that the nodes use must be in `resources` when `body` returns, or have been
     /// allocated and dropped within it. An upload's bytes are kept by the graph.
     ///
+    /// ```
+    /// # use kernelbind_docs::saxpy;
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let buffers = (stream.upload(&[1.0, 2.0])?, stream.zeros(2)?);
+    /// let mut graph = stream.capture(buffers, |(x, y), stream| saxpy::launch(stream, (2, 1.0, x, y)))?;
+    /// for _ in 0..3 {
+    ///     graph.launch(&stream)?;
+    /// }
+    /// assert_eq!(stream.download(&graph.resources().1)?, [3.0, 6.0]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If `body` fails or panics, or uses other memory. A call in it that a graph cannot repeat,
@@ -46,13 +58,13 @@ impl Stream {
     /// ```
     /// use std::error::Error;
     ///
-    /// # fn example(stream: kernelbind::Stream, x: &mut kernelbind::Slice<u8>) -> Result<(), Box<dyn Error>> {
-    /// let mut graph = stream.try_capture(x, |x, stream| -> Result<(), Box<dyn Error>> {
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut graph = stream.try_capture(stream.zeros::<u8>(1)?, |x, stream| -> Result<(), Box<dyn Error>> {
     ///     Ok(stream.fill(x, "7".parse()?)?)
     /// })?;
     /// graph.launch(&stream)?;
-    /// # Ok(())
-    /// # }
+    /// assert_eq!(stream.download(graph.resources())?, [7]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn try_capture<R: Resources, E: From<Error>>(
         &self,
@@ -82,6 +94,15 @@ impl Stream {
 impl<R: Resources> Graph<R> {
     /// Captures `body` with the graph's stream and options, and has later launches do that instead.
     /// This costs less than a new graph, and does not wait.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut graph = stream.capture(stream.zeros::<u32>(2)?, |x, stream| stream.fill(x, 1))?;
+    /// graph.recapture(|x, stream| stream.fill(x, 2))?;
+    /// graph.launch(&stream)?;
+    /// assert_eq!(stream.download(graph.resources())?, [2, 2]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

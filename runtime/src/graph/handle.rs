@@ -18,15 +18,14 @@ use crate::stream::{Device, Stream};
 /// [`Stream::capture`] makes one from ordinary calls, and [`Stream::build_graph`] node by node.
 /// Dropping it does not wait, and queued launches still run.
 ///
-/// ```no_run
-/// # fn example(stream: kernelbind::Stream) -> kernelbind::Result<()> {
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let buffers = (stream.upload(&[1u32, 2])?, stream.zeros::<u32>(2)?);
 /// let mut graph = stream.capture(buffers, |(x, y), stream| stream.copy(x, y))?;
 /// graph.with_resources_mut(|(x, _)| stream.fill(x, 7))?;
 /// graph.launch(&stream)?;
 /// assert_eq!(stream.download(&graph.resources().1)?, [7, 7]);
-/// # Ok(())
-/// # }
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct Graph<R> {
     pub(super) executable: Executable,

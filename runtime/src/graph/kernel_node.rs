@@ -14,6 +14,18 @@ use crate::stream::Stream;
 const BIND: Operation = Operation::new("binding a node");
 
 /// The place of a node that runs the kernel `K`. Pass it to that kernel's `bind` or `bind_with`.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut graph = stream.build_graph((stream.upload(&[1.0])?, stream.zeros(1)?), |graph| {
+///     graph.add_kernel(&[], |(x, y), slot| saxpy::bind(slot, (1, 2.0, x, y)))?;
+///     Ok(())
+/// })?;
+/// graph.launch(&stream)?;
+/// assert_eq!(stream.download(&graph.resources().1)?, [2.0]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[must_use = "the node gets its arguments from the kernel's `bind`"]
 pub struct Slot<'a, K> {
     sink: &'a mut dyn Sink,
@@ -74,6 +86,18 @@ impl<K> fmt::Debug for Slot<'_, K> {
 }
 
 /// A node of one graph.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let graph = stream.build_graph((), |graph| {
+///     let first = graph.add_empty(&[])?;
+///     let second = graph.add_empty(&[first])?;
+///     assert_eq!((first.index(), second.index()), (0, 1));
+///     Ok(())
+/// })?;
+/// assert_eq!(graph.edge_count(), 1);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     pub(super) graph: u64,
@@ -101,6 +125,18 @@ impl Node {
 }
 
 /// A node that runs the kernel `K`.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let graph = stream.capture((stream.zeros(1)?, stream.zeros(1)?), |(x, y), stream| {
+///     stream.fill(x, 1.0)?;
+///     saxpy::launch(stream, (1, 2.0, x, y))
+/// })?;
+/// let nodes = graph.kernel_nodes::<saxpy::Kernel>();
+/// assert_eq!((nodes.len(), nodes[0].node().index()), (1, 1));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct KernelNode<K>(pub(super) Node, pub(super) PhantomData<fn() -> K>);
 
 impl<K> KernelNode<K> {
@@ -149,6 +185,18 @@ impl<R> Graph<R> {
     ///
     /// The slices must be among the resources by the next launch. With no threads, the node is
     /// skipped until its next update.
+    ///
+    /// ```
+    /// # use kernelbind_docs::saxpy;
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let buffers = (stream.upload(&[1.0])?, stream.zeros(1)?);
+    /// let mut graph = stream.capture(buffers, |(x, y), stream| saxpy::launch(stream, (1, 2.0, x, y)))?;
+    /// let node = graph.kernel_nodes::<saxpy::Kernel>()[0];
+    /// graph.update_kernel(node, |(x, y), slot| saxpy::bind(slot, (1, 3.0, x, y)))?;
+    /// graph.launch(&stream)?;
+    /// assert_eq!(stream.download(&graph.resources().1)?, [3.0]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -3,6 +3,18 @@
 use crate::driver::CaptureMode;
 
 /// How to capture, for [`Stream::capture_with`](crate::Stream::capture_with).
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let options = kernelbind::CaptureOptions::new().program_order(true);
+/// let buffers = (stream.zeros::<u8>(4)?, stream.zeros::<u8>(4)?);
+/// let graph = stream.capture_with(options, buffers, |(x, y), stream| {
+///     stream.fill(x, 1)?;
+///     stream.fill(y, 2)
+/// })?;
+/// assert_eq!(graph.edge_count(), 1); // though the fills share no memory
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct CaptureOptions {
@@ -47,14 +59,16 @@ impl CaptureOptions {
     /// The first such capture of a kernel compiles a variant of it, and may block as a first launch
     /// does. [`Device::preload`](crate::Device::preload) does that ahead of time.
     ///
-    /// ```no_run
-    /// # fn example(stream: kernelbind::Stream) -> kernelbind::Result<()> {
+    /// ```
+    /// # use kernelbind_docs::saxpy;
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
     /// let options = kernelbind::CaptureOptions::new().early_start(false);
-    /// let buffer = stream.zeros::<u32>(4)?;
-    /// let graph = stream.capture_with(options, buffer, |x, stream| stream.fill(x, 7))?;
+    /// let graph = stream.capture_with(options, (stream.zeros(4)?, stream.zeros(4)?), |(x, y), stream| {
+    ///     saxpy::launch(stream, (4, 1.0, x, y))?;
+    ///     saxpy::launch(stream, (4, 1.0, y, x))
+    /// })?;
     /// assert_eq!(graph.early_start_count(), 0);
-    /// # Ok(())
-    /// # }
+    /// # Ok::<(), kernelbind::Error>(())
     /// ```
     pub fn early_start(self, early_start: bool) -> Self {
         Self {

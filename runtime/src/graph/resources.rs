@@ -23,10 +23,15 @@ use crate::order::{Access, Mode, OwnedAccess};
 /// #[derive(Resources)]
 /// struct Layer {
 ///     weights: std::sync::Arc<Buffer<f32>>,
-///     activations: Vec<Buffer<f32>>,
-///     #[resources(skip)]
-///     started: std::time::Instant,
+///     output: Buffer<f32>,
 /// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let layer = Layer { weights: stream.upload(&[0.5])?.into(), output: stream.zeros(1)? };
+/// let mut graph = stream.capture(layer, |layer, stream| stream.copy(&layer.weights, &mut layer.output))?;
+/// graph.launch(&stream)?;
+/// assert_eq!(stream.download(&graph.resources().output)?, [0.5]);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a graph cannot tell what memory `{Self}` holds",
@@ -41,6 +46,28 @@ pub trait Resources {
 }
 
 /// The slices that [`Resources`] have lent. Pass it on to each field's own `lend` or `lend_mut`.
+///
+/// ```
+/// use kernelbind::{Buffer, Loans, Resources};
+///
+/// struct Counter(Buffer<u32>);
+///
+/// impl Resources for Counter {
+///     fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
+///         self.0.lend(loans);
+///     }
+///
+///     fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
+///         self.0.lend_mut(loans);
+///     }
+/// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut graph = stream.capture(Counter(stream.zeros(1)?), |counter, stream| stream.fill(&mut counter.0, 7))?;
+/// graph.launch(&stream)?;
+/// assert_eq!(stream.download(&graph.resources().0)?, [7]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct Loans<'a> {
     list: Vec<OwnedAccess>,
     /// Whether one of them is an import whose drop orders its producer's stream.

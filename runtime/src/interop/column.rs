@@ -14,17 +14,18 @@ use crate::plain::Plain;
 /// Contiguous elements on a device, whoever allocated them, with a row-major shape and perhaps a
 /// validity bitmap.
 ///
+/// This needs the `arrow` or the `dlpack` feature.
+///
 /// It dereferences to a [`Slice`] for reading, and [`try_mut`](Self::try_mut) gives one for
 /// writing. It drops as the [`Buffer`] or [`Imported`] that it was made from.
 ///
-/// ```no_run
-/// # fn example(stream: &kernelbind::Stream) -> kernelbind::Result<()> {
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let mut column = kernelbind::Column::from(stream.zeros::<f32>(6)?);
 /// column.reshape(&[2, 3])?;
 /// stream.fill(column.try_mut()?, 1.0)?;
 /// assert_eq!(stream.download(&column)?, [1.0; 6]);
-/// # Ok(())
-/// # }
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct Column<T: Plain> {
     values: Storage<T>,
@@ -44,6 +45,20 @@ pub(super) enum Storage<T: Plain> {
 
 /// What can be exported: a [`Column`], which the consumer then has to itself, or an `Arc` of one,
 /// which it shares read-only.
+///
+/// This needs the `arrow` or the `dlpack` feature.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let column = Arc::new(kernelbind::Column::from(stream.upload(&[7i32])?));
+/// let array = stream.export_arrow(Arc::clone(&column))?;
+/// assert_eq!(stream.download(&column)?, [7]); // both sides may read it
+/// drop(array);
+/// assert!(Arc::into_inner(column).is_some());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub trait Exportable: sealed::Holder + Resources + Send + 'static {}
 
 impl<T: Plain> Exportable for Column<T> {}
@@ -161,13 +176,13 @@ impl<T: Plain> Column<T> {
     ///
     /// The count is forgotten when the bitmap is replaced or borrowed for writing.
     ///
-    /// ```no_run
-    /// # fn example(stream: &kernelbind::Stream) -> kernelbind::Result<()> {
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
     /// let mut column = kernelbind::Column::from(stream.upload(&[7, 0, 9])?);
     /// column.set_validity(stream.upload(&[0b101u8])?)?;
     /// column.set_null_count(1)?;
-    /// # Ok(())
-    /// # }
+    /// assert_eq!(column.null_count(), Some(1));
+    /// # Ok::<(), kernelbind::Error>(())
     /// ```
     ///
     /// # Errors

@@ -15,6 +15,18 @@ use crate::stream::{Event, Stream};
 /// Dropping it is like [`finish`](Self::finish), and then drops the resources. While another thread
 /// is blocked on the stream, a background thread does both for resources that nobody shares. If the
 /// stream cannot be fenced, they are leaked and the device is marked unhealthy.
+///
+/// ```
+/// # use cudarc::driver::sys::cuMemsetD32Async;
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let exported = stream.export(stream.zeros::<u32>(2)?)?;
+/// let address = exported.resources().as_raw().address();
+/// // SAFETY: the two words are the consumer's until the export is finished.
+/// unsafe { cuMemsetD32Async(address, 7, 2, stream.to_raw()?.cast()) }.result()?;
+/// let (x, _done) = exported.finish()?;
+/// assert_eq!(stream.download(&x)?, [7, 7]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "dropping this ends the hand-off"]
 pub struct Exported<R: Resources + Send + 'static> {
     handoff: Handoff<R>,

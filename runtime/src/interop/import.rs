@@ -21,6 +21,20 @@ use crate::stream::{Device, Event, Stream};
 const IMPORT: Operation = Operation::new("import");
 
 /// When a producer's work on its memory is over.
+///
+/// ```
+/// use kernelbind::{ForeignMemory, Readiness};
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let producer = device.new_stream()?;
+/// let theirs = producer.upload(&[7u32])?;
+/// // SAFETY: the element is written by the producer's work so far, and its owner is kept.
+/// let memory = unsafe { ForeignMemory::<u32>::new(theirs.as_raw().address(), 1, Readiness::Stream(producer)) };
+/// let x = stream.import(memory.owner(theirs))?;
+/// assert_eq!(stream.download(&x)?, [7]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Readiness {
@@ -38,6 +52,20 @@ unsafe impl Send for Readiness {}
 unsafe impl Sync for Readiness {}
 
 /// Device memory that another library allocated, for [`Stream::import`] or [`Device::import_ready`].
+///
+/// ```
+/// use kernelbind::{ForeignMemory, Readiness};
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// # let theirs = stream.upload(&[1u32, 2])?;
+/// # stream.synchronize()?;
+/// # let address = theirs.as_raw().address();
+/// // SAFETY: `theirs` owns two finished elements at this address.
+/// let memory = unsafe { ForeignMemory::<u32>::new(address, 2, Readiness::Now) };
+/// let x = stream.import(memory.read_only().owner(theirs))?;
+/// assert!(x.is_read_only() && stream.download(&x)? == [1, 2]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[must_use]
 pub struct ForeignMemory<T> {
     address: u64,
@@ -57,6 +85,15 @@ pub struct ForeignMemory<T> {
 /// In a callback or a commit, or while that stream is being captured, the fence comes some time after
 /// the drop, so use [`finish`](Self::finish) there. If the stream cannot be fenced, the owner is
 /// leaked and the device is marked unhealthy.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let cuda = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+/// let mut x = stream.import_from_cudarc(cuda.alloc_zeros::<u32>(2)?)?;
+/// stream.fill(x.try_mut()?, 7)?;
+/// assert_eq!(stream.download(&x)?, [7, 7]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Imported<T: Plain> {
     handoff: Handoff<Buffer<T>>,
     is_read_only: bool,

@@ -10,6 +10,14 @@ use crate::stream::Device;
 use crate::sync::lock;
 
 /// A kernel's resources as compiled for one device, from [`Device::kernel_attributes`].
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let device = kernelbind::Device::new(0)?;
+/// let attributes = device.kernel_attributes::<saxpy::Kernel>()?;
+/// assert_eq!((attributes.max_threads_per_block, attributes.static_shared), (1024, 0));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelAttributes {
@@ -28,6 +36,15 @@ pub struct KernelAttributes {
 }
 
 /// How much of a kernel runs at once, from [`Device::occupancy`].
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let device = kernelbind::Device::new(0)?;
+/// let occupancy = device.occupancy::<saxpy::Kernel>(256, 0)?;
+/// let multiprocessors = device.properties()?.multiprocessors;
+/// assert_eq!(occupancy.blocks, occupancy.blocks_per_multiprocessor * multiprocessors);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Occupancy {

@@ -22,18 +22,18 @@ type Accesses<'a> = SmallVec<[Access<'a>; 8]>;
 /// Declare what the work reads and writes, call [`preflight`](Self::preflight), and queue the work
 /// inside [`Preflight::commit`].
 ///
-/// ```no_run
-/// # use kernelbind::{Device, LaunchRecorder};
-/// # unsafe fn library_negate(from: u64, to: u64, len: usize, stream: *mut std::ffi::c_void) {}
-/// # fn main() -> kernelbind::Result<()> {
-/// let stream = Device::new(0)?.new_stream()?;
-/// let (x, mut y) = (stream.upload(&[1.0f32, 2.0])?, stream.zeros::<f32>(2)?);
+/// ```
+/// # use cudarc::driver::sys::cuMemcpyDtoDAsync_v2 as library_copy;
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut y) = (stream.upload(&[1u8, 2])?, stream.zeros::<u8>(2)?);
 ///
-/// let mut recorder = LaunchRecorder::new(&stream, "negate");
+/// let mut recorder = kernelbind::LaunchRecorder::new(&stream, "copy");
 /// let (from, to) = (recorder.read("x", &x), recorder.write("y", &mut y));
-/// recorder.preflight()?.commit(|stream| unsafe { library_negate(from, to, 2, stream) })?;
-/// # Ok(())
-/// # }
+/// // SAFETY: the call uses only the two slices, on the stream that it is given.
+/// recorder.preflight()?.commit(|stream| unsafe { library_copy(to, from, 2, stream.cast()) })?.result()?;
+/// drop(recorder);
+/// assert_eq!(stream.download(&y)?, [1, 2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct LaunchRecorder<'a> {
     stream: &'a Stream,
@@ -49,6 +49,17 @@ pub struct LaunchRecorder<'a> {
 /// An operation that has passed its checks.
 ///
 /// It holds no lock and has queued nothing, so it may be dropped or forgotten.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.zeros::<u8>(2)?;
+/// let mut recorder = kernelbind::LaunchRecorder::new(&stream, "library call");
+/// recorder.read("x", &x);
+/// let preflight = recorder.preflight()?; // nothing is queued yet
+/// assert!(preflight.untracked().is_empty());
+/// assert_eq!(preflight.commit(|handle| handle)?, stream.to_raw()?);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[must_use = "nothing is queued until `commit`"]
 pub struct Preflight<'a> {
     stream: &'a Stream,

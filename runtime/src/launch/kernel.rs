@@ -19,6 +19,17 @@ use crate::stream::Stream;
 use crate::variant::Variants;
 
 /// The `Kernel` type in each declaration's module.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// fn block_limit<K: kernelbind::KernelType>(device: &kernelbind::Device) -> kernelbind::Result<u32> {
+///     Ok(device.kernel_attributes::<K>()?.max_threads_per_block)
+/// }
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// assert_eq!(block_limit::<saxpy::Kernel>(&device)?, 1024);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub trait KernelType {
     #[doc(hidden)]
     fn __kernel() -> &'static Kernel;

@@ -13,9 +13,24 @@ use crate::order::Access;
 /// The launch is then ordered against other
 /// uses of each slice, as if it were an argument.
 ///
-/// ```no_run
-/// # fn example(columns: &[kernelbind::Buffer<u32>], out: &mut kernelbind::Buffer<u32>) {
-/// let pointees = kernelbind::Pointees::new().read_all(columns.iter().map(|column| &**column)).write(out);
+/// ```
+/// use kernelbind::{DevicePtr, Pointees, kernel};
+///
+/// #[kernel]
+/// unsafe extern "C" {
+///     /// Sets `out[i]` to the first element of row `i`.
+///     #[launch(threads = n)]
+///     pub fn first_of_each(n: u32, #[len(n)] table: &[DevicePtr<f32>], #[len(n)] out: &mut [f32], rows: Pointees);
+/// }
+///
+/// # fn main() -> kernelbind::Result<()> {
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (a, b, mut out) = (stream.upload(&[1.0])?, stream.upload(&[2.0])?, stream.zeros(2)?);
+/// let table = stream.upload(&[a.device_ptr(), b.device_ptr()])?;
+/// // SAFETY: the table points only to the slices that are listed.
+/// unsafe { first_of_each::launch(&stream, (2, &table, &mut out, Pointees::new().read(&a).read(&b))) }?;
+/// assert_eq!(stream.download(&out)?, [1.0, 2.0]);
+/// # Ok(())
 /// # }
 /// ```
 #[derive(Default)]

@@ -8,6 +8,12 @@ const PREFERRED_BLOCK: u32 = 256;
 const WARP: u32 = 32;
 
 /// A size in one to three dimensions: an integer of any type, or a tuple of two or three.
+///
+/// ```
+/// use kernelbind::Shape;
+///
+/// assert_eq!(Shape::threads(640u32), Shape::threads((640usize, 1, 1)));
+/// ```
 pub trait Extent: sealed::Extent {}
 
 impl<T: sealed::Extent> Extent for T {}
@@ -64,8 +70,16 @@ mod sealed {
 /// ```
 /// use kernelbind::Shape;
 ///
-/// let at_least = Shape::threads((1920, 1080));
-/// let exactly = Shape::grid(64, 256).shared(16 << 10);
+/// # use kernelbind_docs::saxpy;
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut y) = (stream.upload(&[1.0; 100])?, stream.zeros(100)?);
+/// // At least 100 threads, and then exactly 4 blocks of 32.
+/// for shape in [Shape::threads(100), Shape::grid(4, 32)] {
+///     // SAFETY: `saxpy` suits any shape of one dimension.
+///     unsafe { saxpy::launch_with(&stream, shape, (100, 1.0, &x, &mut y)) }?;
+/// }
+/// assert_eq!(stream.download(&y)?, [2.0; 100]);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]

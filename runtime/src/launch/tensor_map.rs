@@ -23,6 +23,10 @@ const FIRST_WITH_TENSOR_MAPS: u32 = 90;
 /// fn in_chunks<T: TensorElement>(x: &Slice<T>) -> Result<TensorMap<'_, T, 1>> {
 ///     TensorMap::new(x, Tiling::new([x.len()], [256]))
 /// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// assert_eq!(in_chunks(&stream.zeros::<kernelbind::bf16>(1024)?)?.sizes(), [1024]);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub trait TensorElement: Plain + sealed::Sealed {}
 
@@ -61,15 +65,13 @@ elements! {
 /// As a kernel's argument, or a field of a [`Params`](crate::Params) struct, it is a read of the whole
 /// slice. The part of a tile that lies outside the tensor loads as zero.
 ///
-/// ```no_run
+/// ```
 /// # use kernelbind::{TensorMap, Tiling};
-/// # fn main() -> kernelbind::Result<()> {
 /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let matrix = stream.zeros::<f32>(100 * 64)?;
 /// let map = TensorMap::new(&matrix, Tiling::new([64, 100], [16, 16]))?;
 /// assert_eq!((map.sizes(), map.tile()), ([64, 100], [16, 16]));
-/// # Ok(())
-/// # }
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct TensorMap<'a, T, const RANK: usize> {
@@ -83,15 +85,14 @@ pub struct TensorMap<'a, T, const RANK: usize> {
 /// It is to [`TensorMap`] what `&mut` is to `&`. The part of a tile that lies outside the tensor is
 /// not stored.
 ///
-/// ```no_run
+/// ```
 /// # use kernelbind::{TensorMapMut, Tiling};
-/// # fn main() -> kernelbind::Result<()> {
 /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let mut matrix = stream.zeros::<f32>(100 * 64)?;
 /// let mut map = TensorMapMut::new(&mut matrix, Tiling::new([64, 100], [16, 16]))?;
 /// let for_one_launch = map.reborrow();
-/// # Ok(())
-/// # }
+/// assert_eq!(for_one_launch.tile(), [16, 16]);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct TensorMapMut<'a, T, const RANK: usize> {
     encoded: driver::TensorMap,

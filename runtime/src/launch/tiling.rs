@@ -14,10 +14,13 @@ const UNIT: usize = 16;
 /// that one copy moves. As in CUDA, the innermost dimension comes first.
 ///
 /// ```
-/// use kernelbind::{Swizzle, Tiling};
-///
+/// # use kernelbind::{TensorMap, Tiling};
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// // 100 rows of 60 elements, which lie 64 apart, in tiles of 8 rows of 32.
-/// let tiling = Tiling::new([60, 100], [32, 8]).strides([1, 64]).swizzle(Swizzle::Bytes128);
+/// let tiling = Tiling::new([60, 100], [32, 8]).strides([1, 64]);
+/// assert!(TensorMap::new(&stream.zeros::<f32>(100 * 64)?, tiling).is_ok());
+/// assert!(TensorMap::new(&stream.zeros::<f32>(100 * 60)?, tiling).is_err());
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -32,7 +35,12 @@ pub struct Tiling<const RANK: usize> {
 /// How the 16-byte chunks of a tile's rows are exchanged in shared memory, to avoid bank conflicts.
 ///
 /// ```
-/// let tiling = kernelbind::Tiling::new([64, 64], [16, 16]).swizzle(kernelbind::Swizzle::Bytes64);
+/// # use kernelbind::{Swizzle, TensorMap, Tiling};
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let matrix = stream.zeros::<f32>(64 * 64)?;
+/// let tiling = Tiling::new([64, 64], [16, 16]).swizzle(Swizzle::Bytes64);
+/// assert_eq!(TensorMap::new(&matrix, tiling)?.swizzle(), Swizzle::Bytes64);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,7 +59,12 @@ pub enum Swizzle {
 /// How many bytes at a time a tensor map's loads bring into the L2 cache.
 ///
 /// ```
-/// let tiling = kernelbind::Tiling::new([4096], [256]).l2_promotion(kernelbind::L2Promotion::Bytes128);
+/// # use kernelbind::{L2Promotion, TensorMap, Tiling};
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.zeros::<f32>(4096)?;
+/// let tiling = Tiling::new([4096], [256]).l2_promotion(L2Promotion::Bytes128);
+/// assert_eq!(TensorMap::new(&x, tiling)?.tile(), [256]);
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

@@ -17,6 +17,12 @@ const ALLOC: Operation = Operation::new("alloc");
 impl Stream {
     /// Allocates `len` elements whose bytes are all zero, from the device's current pool.
     ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// assert_eq!(stream.download(&stream.zeros::<f32>(2)?)?, [0.0, 0.0]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the device is out of memory, or the pool is past its budget.
@@ -27,6 +33,15 @@ impl Stream {
     }
 
     /// Allocates a copy of host data, which has been read when this returns.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut host = vec![1u32, 2];
+    /// let x = stream.upload(&host)?;
+    /// host.clear(); // it has been read
+    /// assert_eq!(stream.download(&x)?, [1, 2]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -41,11 +56,12 @@ impl Stream {
     /// [`zeros`](Self::zeros) it queues no fill.
     ///
     /// ```
-    /// # fn example(stream: kernelbind::Stream, x: kernelbind::Buffer<f32>) -> kernelbind::Result<()> {
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let x = stream.upload(&[1.0f32, 2.0])?;
     /// let mut y = stream.alloc::<f32>(x.len())?;
     /// stream.copy(&x, &mut y)?;
-    /// # Ok(())
-    /// # }
+    /// assert_eq!(stream.download(&y)?, [1.0, 2.0]);
+    /// # Ok::<(), kernelbind::Error>(())
     /// ```
     ///
     /// Every bit pattern must be a valid `T`, so a type that holds a `bool` does not build:

@@ -10,6 +10,16 @@ use crate::device::{ALIGNMENT, Block, BlockOwner};
 ///
 /// A buffer belongs to a device, not to the stream that made it. Dropping it never blocks: the
 /// memory is reused or freed only after all queued work that uses it.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.upload(&[1u32, 2, 3])?;
+/// let mut y = stream.zeros(x.len())?;
+/// stream.copy(&x, &mut y)?;
+/// drop(x); // the memory is kept until the copy is over
+/// assert_eq!(stream.download(&y)?, [1, 2, 3]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct Buffer<T, L = OnDevice> {
     region: Region,
     /// `None` only during the drop.

@@ -15,13 +15,12 @@ use crate::reflect::Form;
 /// It borrows nothing, keeps nothing alive and orders nothing. Whoever launches a kernel that
 /// follows one vouches for the memory behind it.
 ///
-/// ```no_run
-/// # fn main() -> kernelbind::Result<()> {
+/// ```
 /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let rows = [stream.zeros::<f32>(8)?, stream.zeros::<f32>(8)?];
 /// let table = stream.upload(&[rows[0].device_ptr(), rows[1].device_ptr()])?; // for a `float**`
-/// # Ok(())
-/// # }
+/// assert_eq!(stream.download(&table)?[1].address(), rows[1].as_raw().address());
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[repr(transparent)]
 pub struct DevicePtr<T> {

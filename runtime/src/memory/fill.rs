@@ -17,6 +17,14 @@ const SEED_BYTES: usize = 4096;
 impl Stream {
     /// Queues setting every element of `to` to `value`.
     ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut x = stream.zeros::<f64>(3)?;
+    /// stream.fill(&mut x.slice_mut(1..), 0.5)?;
+    /// assert_eq!(stream.download(&x)?, [0.0, 0.5, 0.5]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If `to` is on another device.

@@ -26,6 +26,15 @@ const SMALLEST_BLOCK: usize = 512;
 ///
 /// A drop never blocks. The device keeps the memory for a later buffer, because freeing it would stall
 /// every launch: see [`Device::set_pinned_cache_limit`].
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let (x, mut pinned) = (stream.upload(&[1u32, 2])?, device.pinned_zeros(2)?);
+/// stream.download_pinned(&x, &mut pinned)?; // returns at once
+/// assert_eq!(pinned.host()?, [1, 2]); // waits for the copy
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub type Pinned<T> = Buffer<T, OnHost>;
 
 impl Device {

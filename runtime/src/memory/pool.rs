@@ -21,6 +21,17 @@ const SETTINGS: Operation = Operation::new("accessing a memory pool's settings")
 /// On a device that has no such pools, as on some virtual GPUs, the cache is in front of `cuMemAlloc`.
 ///
 /// A clone is the same pool. It lasts as long as a handle or a buffer does.
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let pool = device.new_pool()?;
+/// pool.set_budget(Some(64 << 20));
+/// let x = stream.zeros_in::<u8>(&pool, 1 << 20)?;
+/// assert_eq!(pool.used_bytes(), x.len());
+/// assert!(stream.zeros_in::<u8>(&pool, 64 << 20).is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct MemoryPool(Arc<Handle>);
 

@@ -12,6 +12,14 @@ use crate::order::Span;
 /// An address and a size that borrow nothing, for [`LaunchRecorder::read_raw`] and its twin.
 ///
 /// [`LaunchRecorder::read_raw`]: crate::LaunchRecorder::read_raw
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.zeros::<u32>(8)?;
+/// let tail = x.slice(2..).as_raw();
+/// assert_eq!((tail.address() - x.as_raw().address(), tail.size()), (8, 24));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RawSlice {
     address: u64,

@@ -18,12 +18,33 @@ use crate::stream::{Device, Stream};
 /// whatever needs it or the whole device, such as a kernel's first use, and may block streams that
 /// share its hardware queue. So `preload` kernels first, and never let setting the signal depend
 /// on such work. A wait that nothing satisfies lasts for ever, even if the signal is dropped.
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let progress = device.new_signal(0)?;
+/// stream.write_value(&progress, 1)?;
+/// stream.synchronize()?;
+/// assert_eq!(progress.get(), 1);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct Signal {
     word: Pinned<u32>,
     address: u64,
 }
 
 /// What a stream waits for a [`Signal`] to be.
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let gate = device.new_signal(0)?;
+/// stream.wait_value(&gate, kernelbind::Until::Reaches(2))?;
+/// assert!(!stream.is_idle()?);
+/// gate.set(3);
+/// stream.synchronize()?;
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Until {

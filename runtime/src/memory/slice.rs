@@ -9,13 +9,46 @@ use crate::order::{Access, Mode, Span};
 use crate::stream::Device;
 
 /// Where a [`Slice`] lies: [`OnDevice`] or [`OnHost`].
+///
+/// ```
+/// use kernelbind::{Location, Slice};
+///
+/// fn bytes<T, L: Location>(slice: &Slice<T, L>) -> usize {
+///     slice.len() * size_of::<T>()
+/// }
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// assert_eq!(bytes(&stream.zeros::<u32>(2)?), bytes(&device.pinned_zeros::<u8>(8)?));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub trait Location: sealed::Sealed + Copy + Send + Sync + 'static {}
 
 /// In a device's memory.
+///
+/// ```
+/// use kernelbind::{Buffer, OnDevice};
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let x: Buffer<u32, OnDevice> = stream.zeros(2)?; // the same as `Buffer<u32>`
+/// assert_eq!(x.device(), device);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub enum OnDevice {}
 
 /// In pinned host memory.
+///
+/// ```
+/// use kernelbind::{OnHost, View};
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// let pinned = device.pinned_from(&[1u32, 2, 3])?;
+/// let tail: View<'_, u32, OnHost> = pinned.slice(1..);
+/// assert_eq!(tail.host()?, [2, 3]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub enum OnHost {}
 
@@ -44,6 +77,19 @@ pub(super) struct Region {
 /// [`Buffer`](crate::Buffer)s and views dereference to this. A launch or copy reads through
 /// `&Slice<T>` and writes through `&mut Slice<T>`. The borrow lasts only while the work is queued;
 /// from then on the recorder orders later uses behind it.
+///
+/// ```
+/// use kernelbind::{Result, Slice, Stream};
+///
+/// fn sum(stream: &Stream, x: &Slice<u32>) -> Result<u32> {
+///     Ok(stream.download(x)?.iter().sum())
+/// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.upload(&[1, 2, 3])?;
+/// assert_eq!((sum(&stream, &x)?, sum(&stream, &x.slice(1..))?), (6, 5));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[repr(C)]
 pub struct Slice<T, L = OnDevice> {
     pub(super) region: Region,

@@ -39,6 +39,14 @@ impl Stream {
 
     /// Waits for earlier writes to `from`, and for this stream, and returns the elements.
     ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// # let stream = device.new_stream()?;
+    /// let x = device.new_stream()?.upload(&[1u32, 2])?;
+    /// assert_eq!(stream.download(&x)?, [1, 2]); // follows the other stream's upload
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If `from` is on another device, or earlier work fails.
@@ -98,6 +106,15 @@ impl Stream {
     }
 
     /// Queues a copy within the device.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut x = stream.upload(&[1u32, 2, 0, 0])?;
+    /// let (left, mut right) = x.split_at_mut(2);
+    /// stream.copy(&left, &mut right)?;
+    /// assert_eq!(stream.download(&x)?, [1, 2, 1, 2]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -9,6 +9,14 @@ use crate::error::{Error, Result};
 use crate::plain::Plain;
 
 /// Part of a buffer, for reading. Pass it as `&view`.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.upload(&[1u32, 2, 3, 4])?;
+/// assert_eq!(stream.download(&x.slice(1..3))?, [2, 3]);
+/// assert!(x.try_slice(3..5).is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct View<'a, T, L = OnDevice> {
     region: Region,
@@ -16,6 +24,17 @@ pub struct View<'a, T, L = OnDevice> {
 }
 
 /// Part of a buffer, for reading or writing. Pass it as `&view` or `&mut view`.
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let (other, mut x) = (device.new_stream()?, stream.zeros::<u32>(4)?);
+/// let (mut left, mut right) = x.split_at_mut(2);
+/// stream.fill(&mut left, 1)?;
+/// other.fill(&mut right, 2)?; // may run beside the first
+/// assert_eq!(stream.download(&x)?, [1, 1, 2, 2]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct ViewMut<'a, T, L = OnDevice> {
     region: Region,
     borrow: PhantomData<&'a mut Slice<T, L>>,

@@ -16,6 +16,14 @@ const ROW_ALIGNMENT: usize = 256;
 /// A device buffer of rows, each padded so that the next is aligned.
 ///
 /// It dereferences to the whole [`Slice`], padding included, for kernels that take the pitch.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut image = stream.pitched_zeros::<u8>(3, 2)?;
+/// stream.upload_2d(&[1, 2, 3, 4, 5, 6], 3, &mut image.window_mut(.., ..)?)?;
+/// assert_eq!((image.width(), image.height(), image.pitch()), (3, 2, 256));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Pitched<T> {
     buffer: Buffer<T>,
@@ -25,6 +33,15 @@ pub struct Pitched<T> {
 /// A rectangle of elements in rows, through a [`View`] or a [`ViewMut`].
 ///
 /// The recorder treats it as everything from its first element to its last.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let matrix = stream.upload(&[1u32, 2, 3, 4, 5, 6])?; // two rows of three
+/// let mut corner = [0; 4];
+/// stream.download_2d(&matrix.window_with_pitch(3, 1..3, 0..2)?, &mut corner, 2)?;
+/// assert_eq!(corner, [2, 3, 5, 6]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Window<V> {
     view: V,

@@ -96,10 +96,13 @@ impl fmt::Display for Outcome {
 /// How a batched stream has sent its batches, from [`Stream::batch_counters`](crate::Stream::batch_counters).
 ///
 /// ```
-/// # fn example(stream: kernelbind::Stream) {
+/// # let device = kernelbind::Device::new(0)?;
+/// let stream = device.new_stream_with(kernelbind::StreamOptions::new().batched(true))?;
+/// let _x = stream.zeros::<u32>(4)?;
+/// stream.flush()?;
 /// let counters = stream.batch_counters();
-/// println!("{} of {} batches ran as graphs", counters.replayed, counters.batches);
-/// # }
+/// assert_eq!((counters.batches, counters.short, counters.replayed), (1, 1, 0));
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

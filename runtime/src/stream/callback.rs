@@ -20,6 +20,15 @@ impl Stream {
     /// After a fault, `code` is neither run nor dropped.
     ///
     /// In a capture it becomes a node, which runs at every launch of the graph.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// stream.call_host(move || sender.send("reached").unwrap())?;
+    /// stream.synchronize()?;
+    /// assert_eq!(receiver.try_recv(), Ok("reached"));
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     #[track_caller]
     pub fn call_host(&self, code: impl FnMut() + Send + 'static) -> Result<()> {
         let _site = trace::called();

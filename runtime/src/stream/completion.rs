@@ -14,6 +14,15 @@ use crate::recorder::host;
 static AWAITED: Watcher<Waker> = Watcher::new(&WAKER, |waker, _| waker.wake());
 
 /// The future that an [`Event`] turns into. A thread of kernelbind's polls the device for it.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let _x = stream.zeros::<f32>(1024)?;
+/// let event = stream.event()?;
+/// pollster::block_on(async { (&event).await })?; // any executor will do
+/// assert!(event.is_done()?);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
 pub struct Completion {

@@ -14,10 +14,27 @@ const QUERY: Operation = Operation::new("querying a device");
 ///
 /// This is a cheap handle. All handles to one GPU share its primary context, which is the one
 /// that the CUDA runtime and most libraries use, and which stays open until the process ends.
+///
+/// ```
+/// use kernelbind::Device;
+///
+/// let device = Device::new(0)?;
+/// println!("{} has {} bytes free", device.name(), device.free_memory()?);
+/// assert_eq!(device, Device::new(0)?);
+/// assert!(Device::new(Device::count()?).is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Device(pub(crate) &'static DeviceState);
 
 /// What a device has and allows, from [`Device::properties`].
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// let properties = device.properties()?;
+/// assert_eq!((properties.warp_size, properties.max_threads_per_block), (32, 1024));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Properties {
@@ -44,6 +61,17 @@ pub struct Properties {
 }
 
 /// What a thread does while it waits for the GPU. See [`Device::set_wait_mode`].
+///
+/// ```
+/// use kernelbind::WaitMode;
+///
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// device.set_wait_mode(WaitMode::Sleep);
+/// stream.synchronize()?; // keeps no core busy
+/// assert_eq!(device.wait_mode(), WaitMode::Sleep);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WaitMode {
@@ -55,6 +83,15 @@ pub enum WaitMode {
 }
 
 /// Keeps a device current on this thread, from [`Device::make_current`].
+///
+/// ```
+/// # use cudarc::driver::result::ctx::get_current as library_context;
+/// # let device = kernelbind::Device::new(0)?;
+/// let guard = device.make_current()?;
+/// assert!(library_context()?.is_some()); // other libraries now see the device's context
+/// drop(guard);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "the context before is restored as soon as this is dropped"]
 pub struct CurrentDevice {
     _entered: Entered,
@@ -165,10 +202,10 @@ impl Device {
     /// and may wait for the device.
     ///
     /// ```
-    /// # fn example(device: kernelbind::Device) -> kernelbind::Result<()> {
+    /// # let device = kernelbind::Device::new(0)?;
     /// device.set_limit(kernelbind::Limit::Stack, 16 << 10)?; // for a kernel that recurses
-    /// # Ok(())
-    /// # }
+    /// assert_eq!(device.limit(kernelbind::Limit::Stack)?, 16 << 10);
+    /// # Ok::<(), kernelbind::Error>(())
     /// ```
     ///
     /// # Errors

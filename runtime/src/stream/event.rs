@@ -19,15 +19,15 @@ pub(super) const WAIT: Operation = Operation::new("waiting for an event");
 /// Buffers need no events: the recorder orders their uses. An event is for the host to poll, wait
 /// for or `.await` on any executor, for timing, and for order that no buffer shows.
 ///
-/// ```no_run
-/// # async fn example(stream: kernelbind::Stream) -> kernelbind::Result<()> {
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let start = stream.timed_event()?;
-/// let x = stream.zeros::<f32>(1 << 20)?;
+/// let _x = stream.zeros::<f32>(1 << 20)?;
 /// let end = stream.timed_event()?;
-/// (&end).await?;
+/// end.wait()?; // or `.await`
+/// assert!(start.is_done()?);
 /// println!("{:?}", end.elapsed_since(&start)?);
-/// # Ok(())
-/// # }
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Event {
@@ -104,6 +104,17 @@ impl Stream {
     }
 
     /// Makes this stream's later work wait for `event`, which may be of any device. The host goes on.
+    ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// # let stream = device.new_stream()?;
+    /// let other = device.new_stream()?;
+    /// let event = other.event()?;
+    /// stream.wait_for(&event)?;
+    /// stream.synchronize()?;
+    /// assert!(event.is_done()?);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     #[track_caller]
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         let _site = trace::called();

@@ -56,6 +56,15 @@ impl Device {
     /// A `CUstream` or `cudaStream_t` of this device, without owning it. Null and 1 are the legacy
     /// stream, and 2 is this thread's.
     ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// # let stream = device.new_stream()?;
+    /// // SAFETY: `stream` keeps the handle valid.
+    /// let wrapped = unsafe { device.wrap_stream(stream.to_raw()?) }?;
+    /// assert_eq!(wrapped, stream);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
     /// # Safety
     ///
     /// The handle stays valid until the result and its clones are dropped. Graphs captured on it and

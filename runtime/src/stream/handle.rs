@@ -23,6 +23,16 @@ const QUERY: Operation = Operation::new("querying a stream");
 ///
 /// A clone is the same stream, and threads may share one. Dropping the last handle does not wait,
 /// and queued work still runs.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let device = kernelbind::Device::new(0)?;
+/// let (first, second) = (device.new_stream()?, device.new_stream()?);
+/// let (x, mut y) = (first.upload(&[1.0, 2.0])?, second.zeros(2)?);
+/// saxpy::launch(&second, (2, 3.0, &x, &mut y))?; // follows the upload, with no event written
+/// assert_eq!(first.download(&y)?, [3.0, 6.0]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct Stream {
     pub(crate) inner: StreamRef,
     pub(super) shared: Arc<Shared>,
@@ -51,6 +61,13 @@ impl Drop for PerThread {
 }
 
 /// How to make a stream, for [`Device::new_stream_with`].
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// let stream = device.new_stream_with(kernelbind::StreamOptions::new().priority(-1))?;
+/// assert_eq!(stream.priority()?, -1);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct StreamOptions {
@@ -78,7 +95,7 @@ impl StreamOptions {
     /// before then runs as a graph with edges from data, in which only the changed arguments are updated.
     ///
     /// ```
-    /// # fn example(device: kernelbind::Device) -> kernelbind::Result<()> {
+    /// # let device = kernelbind::Device::new(0)?;
     /// let stream = device.new_stream_with(kernelbind::StreamOptions::new().batched(true))?;
     /// let mut rows = stream.zeros::<u32>(64)?;
     /// for step in 0..10 {
@@ -89,8 +106,7 @@ impl StreamOptions {
     /// }
     /// assert_eq!(stream.download(&rows)?, [9; 64]);
     /// assert!(stream.batch_counters().replayed >= 8);
-    /// # Ok(())
-    /// # }
+    /// # Ok::<(), kernelbind::Error>(())
     /// ```
     pub fn batched(self, batched: bool) -> Self {
         Self { batched, ..self }
@@ -279,6 +295,14 @@ impl Stream {
     }
 
     /// Blocks until all work queued so far is done.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let _x = stream.zeros::<f32>(1024)?;
+    /// stream.synchronize()?;
+    /// assert!(stream.is_idle()?);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

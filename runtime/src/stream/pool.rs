@@ -9,15 +9,15 @@ use crate::sync::lock;
 
 /// Up to a fixed number of streams, made when first needed and then reused.
 ///
-/// ```no_run
-/// # fn main() -> kernelbind::Result<()> {
-/// let pool = kernelbind::StreamPool::new(&kernelbind::Device::new(0)?, 4);
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// let pool = kernelbind::StreamPool::new(&device, 1);
 /// let id = pool.acquire()?;
-/// let x = pool.get(id)?.zeros::<f32>(1024)?;
+/// let _x = pool.get(id)?.zeros::<f32>(1024)?;
+/// assert!(pool.acquire().is_err());
 /// pool.release(id)?;
-/// assert!(pool.get(id).is_err());
-/// # Ok(())
-/// # }
+/// assert!(pool.acquire().is_ok());
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct StreamPool {
@@ -36,6 +36,15 @@ struct Slot {
 }
 
 /// One lease of a stream from a [`StreamPool`].
+///
+/// ```
+/// # let device = kernelbind::Device::new(0)?;
+/// let pool = kernelbind::StreamPool::new(&device, 1);
+/// let id = pool.acquire()?;
+/// pool.release(id)?;
+/// assert!(pool.acquire()? != id && pool.get(id).is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StreamId {
     pool: u64,

@@ -5,6 +5,18 @@ use crate::Scope;
 use crate::symbols::{Listing, Symbols};
 
 /// Counts of driver calls by name, taken at one moment.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # use kernelbind_sim_control::{Scope, Simulator};
+/// # let sim = Simulator::find().unwrap();
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut y) = (stream.zeros(4)?, stream.zeros(4)?);
+/// let before = sim.calls(Scope::Thread);
+/// saxpy::launch(&stream, (4, 2.0, &x, &mut y))?;
+/// assert_eq!(sim.calls(Scope::Thread).since(&before).get("cuStreamWaitEvent"), 0);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Calls {
     symbols: &'static Symbols,

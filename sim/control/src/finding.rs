@@ -3,6 +3,19 @@ use std::fmt;
 use crate::symbols::{Listing, Symbols};
 
 /// A fault that the simulated driver found. It displays as the report on standard error.
+///
+/// ```
+/// # use kernelbind_sim_control::{Injection, Scope, Simulator};
+/// # let sim = Simulator::find().unwrap();
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let (other, mut x) = (device.new_stream()?, stream.zeros::<u32>(4)?);
+/// let _no_wait = sim.inject(Scope::Thread, Injection::ignore_wait(1));
+/// let result = other.fill(&mut x, 1).and_then(|()| device.synchronize());
+/// assert!(result.is_err());
+/// assert!(sim.findings()[0].to_string().contains("not ordered after its allocation"));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     kind: FindingKind,
@@ -10,6 +23,20 @@ pub struct Finding {
 }
 
 /// What a [`Finding`] is about.
+///
+/// ```
+/// # use kernelbind_sim_control::{FindingKind, Injection, Scope, Simulator};
+/// # let sim = Simulator::find().unwrap();
+/// # let device = kernelbind::Device::new(0)?;
+/// # let stream = device.new_stream()?;
+/// let (other, mut x) = (device.new_stream()?, stream.zeros::<u32>(4)?);
+/// stream.synchronize()?;
+/// stream.fill(&mut x, 1)?;
+/// let _no_wait = sim.inject(Scope::Thread, Injection::ignore_wait(1));
+/// assert!(other.fill(&mut x, 2).and_then(|()| device.synchronize()).is_err());
+/// assert_eq!(sim.findings()[0].kind(), FindingKind::Race);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FindingKind {

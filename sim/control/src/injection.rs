@@ -7,6 +7,18 @@ use crate::symbols::Symbols;
 ///
 /// Each constructor takes `nth`, which counts from the moment of arming: 1 is the next. A `code` is
 /// a `CUresult`, such as 2 for `CUDA_ERROR_OUT_OF_MEMORY`. They panic if `nth` or `code` is zero.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # use kernelbind_sim_control::{Injection, Scope, Simulator};
+/// # let sim = Simulator::find().unwrap();
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut y) = (stream.zeros(4)?, stream.zeros(4)?);
+/// let _fault = sim.inject(Scope::Thread, Injection::fault_kernel(1));
+/// let result = saxpy::launch(&stream, (4, 2.0, &x, &mut y)).and_then(|()| stream.synchronize());
+/// assert!(result.is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Injection {
     kind: Kind,
@@ -91,6 +103,17 @@ impl Injection {
 }
 
 /// An armed [`Injection`]. Dropping it withdraws the injection, if it has not happened.
+///
+/// ```
+/// # use kernelbind_sim_control::{Injection, Scope, Simulator};
+/// # let sim = Simulator::find().unwrap();
+/// # let device = kernelbind::Device::new(0)?;
+/// let failure = sim.inject(Scope::Thread, Injection::fail_call(1, 2));
+/// assert!(!failure.happened());
+/// drop(failure);
+/// assert!(device.new_stream().is_ok());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping this withdraws the injection"]
 pub struct Injected {

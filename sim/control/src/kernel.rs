@@ -1,6 +1,17 @@
 use crate::symbols::{Listing, Symbols};
 
 /// A kernel that has run, and what it was seen to write.
+///
+/// ```
+/// # use kernelbind_docs::saxpy;
+/// # let sim = kernelbind_sim_control::Simulator::find().unwrap();
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let (x, mut y) = (stream.zeros(4)?, stream.zeros(4)?);
+/// saxpy::launch(&stream, (4, 2.0, &x, &mut y))?;
+/// let seen = &sim.kernels()[0];
+/// assert_eq!((seen.name(), seen.written()), ("saxpy", &[3][..]));
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SeenKernel {
     name: String,

@@ -1,19 +1,21 @@
+// The examples need a driver and compiled kernels, so `tests/docs` runs them.
+#![cfg(not(doctest))]
+
 //! Lets a test observe and disturb kernelbind's simulated CUDA driver.
 //!
 //! The crate does not contain the simulator and never turns it on. It looks for the simulator's
 //! extra symbols in whichever `libcuda.so.1` the process loads, so one test binary runs on both a
 //! GPU and the simulated driver.
 //!
-//! ```no_run
+//! ```
 //! use kernelbind_sim_control::{Injection, Scope, Simulator};
 //!
 //! let sim = Simulator::find().expect("run this under `cargo kernelbind sim`");
-//! let before = sim.calls(Scope::Thread);
+//! let stream = kernelbind::Device::new(0)?.new_stream()?;
 //! let failure = sim.inject(Scope::Thread, Injection::fail_named_call("cuEventCreate", 1, 2));
-//! // ... the code under test ...
-//! assert!(failure.happened());
-//! assert_eq!(sim.calls(Scope::Thread).since(&before).get("cuLaunchKernel"), 0);
+//! assert!(stream.timed_event().is_err() && failure.happened());
 //! assert!(sim.findings().is_empty());
+//! # Ok::<(), kernelbind::Error>(())
 //! ```
 
 mod blocked;
@@ -37,6 +39,15 @@ use std::time::{Duration, Instant};
 use symbols::Symbols;
 
 /// Whose driver calls to count or disturb.
+///
+/// ```
+/// use kernelbind_sim_control::{Scope, Simulator};
+///
+/// let sim = Simulator::find().unwrap();
+/// std::thread::spawn(kernelbind::Device::count).join().unwrap()?;
+/// assert!(sim.calls(Scope::Process).total() > 0 && sim.calls(Scope::Thread).total() == 0);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scope {
@@ -47,6 +58,14 @@ pub enum Scope {
 }
 
 /// The simulated driver of this process. Its methods do not count as driver calls.
+///
+/// ```
+/// let sim = kernelbind_sim_control::Simulator::find().expect("run this under `cargo kernelbind sim`");
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// sim.set_memory_limit(Some(1 << 20));
+/// assert!(stream.zeros::<u8>(2 << 20).is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Simulator {
     symbols: &'static Symbols,

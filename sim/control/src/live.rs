@@ -4,6 +4,15 @@ use crate::symbols::{Listing, Symbols};
 ///
 /// Memory counts from the call that allocates it to the call that frees it, whether or not their
 /// streams have got that far.
+///
+/// ```
+/// # let sim = kernelbind_sim_control::Simulator::find().unwrap();
+/// # let device = kernelbind::Device::new(0)?;
+/// let before = sim.live().streams();
+/// let _stream = device.new_stream()?;
+/// assert_eq!(sim.live().streams(), before + 1);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Live {
     streams: u64,

@@ -1,4 +1,6 @@
 //! The code in the manual. Each block is a module named after its page and line, and is not run.
+//!
+//! The libraries' rustdoc examples are run, as this package's doctests.
 
 #![cfg(feature = "trace")]
 #![allow(
@@ -7,6 +9,9 @@
     clippy::undocumented_unsafe_blocks,
     reason = "the blocks are excerpts"
 )]
+
+/// The kernel that the rustdoc examples launch.
+pub use given::saxpy;
 
 /// What a block may use without making it.
 mod given {
@@ -56,3 +61,6 @@ mod given {
 }
 
 include!(concat!(env!("OUT_DIR"), "/blocks.rs"));
+
+#[cfg(doctest)]
+include!(concat!(env!("OUT_DIR"), "/examples.rs"));

@@ -6,6 +6,21 @@ use std::ptr::NonNull;
 /// C's `ArrowDeviceArray`, with the same layout. Dropping it releases it.
 ///
 /// To hand it to C, [write](std::ptr::write) it to the receiver's struct.
+///
+/// ```
+/// use kernelbind::Column;
+/// use kernelbind::arrow::{DeviceArray, Schema};
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut theirs = stream.export_arrow(Column::from(stream.upload(&[1u8, 2])?))?;
+/// // SAFETY: this is a valid array of `u8`, as a C caller would pass it.
+/// let column = unsafe {
+///     let array = DeviceArray::take(std::ptr::NonNull::from(&mut theirs));
+///     stream.import_arrow::<u8>(&Schema::of::<u8>()?, array)?
+/// };
+/// assert_eq!(stream.download(&column)?, [1, 2]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping this releases the array"]
 #[repr(C)]

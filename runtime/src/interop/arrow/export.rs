@@ -34,6 +34,8 @@ impl Stream {
     /// Hands a column to a consumer, whose schema for it is [`Schema::of`](super::Schema::of). This
     /// stream waits for the column's earlier uses and records the array's sync event. The host goes on.
     ///
+    /// This needs the `arrow` feature.
+    ///
     /// The array may be released on any thread. Later uses of the memory follow all that this
     /// stream has queued by then. The consumer's work on other streams must be over.
     ///

@@ -16,6 +16,8 @@ impl Stream {
     /// Takes over a primitive array, read-only, as [`import`](Self::import) does memory. This
     /// stream waits for its sync event, and the host goes on.
     ///
+    /// This needs the `arrow` feature.
+    ///
     /// The array is released, perhaps on another thread, once the column is gone and its uses are
     /// over; or at once, if the import fails.
     ///
@@ -39,6 +41,8 @@ impl Stream {
 
     /// Like [`import_arrow`](Self::import_arrow), but the column can be written. Arrow data is
     /// meant to be immutable, so this needs the producer's agreement.
+    ///
+    /// This needs the `arrow` feature.
     ///
     /// # Safety
     ///

@@ -1,21 +1,21 @@
-//! Primitive columns through Arrow's C device data interface, in both directions.
+//! Primitive columns through Arrow's C device data interface, in both directions. This needs the `arrow` feature.
 //!
 //! [`Stream::import_arrow`](crate::Stream::import_arrow) turns a [`DeviceArray`] into a
 //! [`Column`](crate::Column), and [`Stream::export_arrow`](crate::Stream::export_arrow) does the reverse.
 //!
-//! ```no_run
-//! use std::ptr::NonNull;
-//! use kernelbind::arrow::{DeviceArray, Schema};
-//! use kernelbind::{Column, Result, Stream};
+//! ```
+//! use kernelbind::Column;
+//! use kernelbind::arrow::Schema;
 //!
-//! /// Replaces a C caller's array with a copy of its values.
-//! unsafe fn copy(stream: &Stream, schema: &Schema, array: NonNull<DeviceArray>) -> Result<()> {
-//!     let input = unsafe { stream.import_arrow::<i64>(schema, DeviceArray::take(array)) }?;
-//!     let mut output = Column::from(stream.zeros(input.len())?);
-//!     stream.copy(&input, output.try_mut()?)?;
-//!     unsafe { array.write(stream.export_arrow(output)?) };
-//!     Ok(())
-//! }
+//! # let stream = kernelbind::Device::new(0)?.new_stream()?;
+//! // What a producer hands over.
+//! let schema = Schema::of::<i64>()?;
+//! let array = stream.export_arrow(Column::from(stream.upload(&[1i64, 2])?))?;
+//!
+//! // SAFETY: the array is valid, and has this schema.
+//! let column = unsafe { stream.import_arrow::<i64>(&schema, array) }?;
+//! assert_eq!(stream.download(&column)?, [1, 2]);
+//! # Ok::<(), kernelbind::Error>(())
 //! ```
 
 // The structs are written out because arrow-rs has no `ArrowDeviceArray`, and its `ArrowArray`

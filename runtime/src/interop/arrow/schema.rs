@@ -15,6 +15,12 @@ const NULLABLE: i64 = 2;
 ///
 /// A pointer to C's struct can be borrowed as one. To hand it to C, [write](std::ptr::write) it to
 /// the receiver's struct.
+///
+/// ```
+/// let schema = kernelbind::arrow::Schema::of::<f32>()?;
+/// assert!(schema.holds::<f32>() && !schema.holds::<i32>());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 #[repr(C)]
 pub struct Schema {

@@ -21,6 +21,15 @@ use crate::sync::lock;
 const BORROW: Operation = Operation::new("borrowing from cudarc");
 
 /// What [`Stream::borrow_from_cudarc`] takes: `&` or `&mut` of a `CudaSlice` or one of its views, or a tuple of those.
+///
+/// ```
+/// # let cuda = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+/// # let stream = kernelbind::Stream::from_cudarc(&cuda)?;
+/// let mut x = cuda.alloc_zeros::<u32>(3)?;
+/// stream.borrow_from_cudarc(&mut x.slice_mut(1..), |tail| stream.fill(tail, 7))?;
+/// assert_eq!(cuda.clone_dtoh(&x)?, [0, 7, 7]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait CudarcSlices: sealed::CudarcSlices {
     /// The same with a `&Slice` for each `&`, and a `&mut Slice` for each `&mut`.
     type Slices<'a>;
@@ -91,11 +100,17 @@ impl Stream {
     /// Runs `code` with cudarc's `slices` as ours. The host waits only if one of the streams is
     /// being captured when `code` returns.
     ///
-    /// ```no_run
-    /// # use cudarc::driver::CudaSlice;
-    /// # fn example(stream: kernelbind::Stream, x: CudaSlice<f32>, mut y: CudaSlice<f32>) -> kernelbind::Result<()> {
-    /// stream.borrow_from_cudarc((&x, &mut y), |(x, y)| stream.copy(x, y))
-    /// # }
+    /// This needs the `cudarc` feature.
+    ///
+    /// ```
+    /// # use kernelbind_docs::saxpy;
+    /// let cuda = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+    /// let (x, mut y) = (cuda.clone_htod(&[1.0f32, 2.0])?, cuda.alloc_zeros::<f32>(2)?);
+    ///
+    /// let stream = kernelbind::Stream::from_cudarc(&cuda)?;
+    /// stream.borrow_from_cudarc((&x, &mut y), |(x, y)| saxpy::launch(&stream, (2, 2.0, x, y)))?;
+    /// assert_eq!(cuda.clone_dtoh(&y)?, [2.0, 4.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// What `code` queues, on any stream, follows the earlier work of this stream and of each slice's
@@ -124,6 +139,8 @@ impl Stream {
     }
 
     /// Takes over a cudarc slice, as for a graph. It is dropped once the result is, and its uses are over.
+    ///
+    /// This needs the `cudarc` feature.
     ///
     /// # Errors
     ///

@@ -12,6 +12,8 @@ use crate::stream::{Device, Stream};
 
 impl Device {
     /// The device of a cudarc context. One that is not primary is kept until the process ends.
+    ///
+    /// This needs the `cudarc` feature.
     pub fn from_cudarc(context: &Arc<CudaContext>) -> Result<Self> {
         if context.is_primary() {
             return Self::new(context.ordinal());
@@ -31,6 +33,8 @@ impl Device {
 impl Stream {
     /// A cudarc stream as one of ours, which keeps it alive. Its per-thread stream becomes that of
     /// the calling thread.
+    ///
+    /// This needs the `cudarc` feature.
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         let device = Device::from_cudarc(stream.context())?;
         // SAFETY: the handle is valid, and its twin keeps it so.
@@ -42,6 +46,8 @@ impl Stream {
     /// This stream as one of cudarc's, as for a `CudaBlas`. The note at [`to_raw`](Self::to_raw) applies,
     /// so a batched stream batches no more.
     ///
+    /// This needs the `cudarc` feature.
+    ///
     /// A device's streams share one cudarc context, whose tracking orders cudarc's slices among them.
     ///
     /// If the result outlives this stream, the driver's stream is never destroyed.
@@ -52,6 +58,19 @@ impl Stream {
     /// Like [`to_cudarc`](Self::to_cudarc), for a library that is called only inside
     /// [`lend_to_cudarc`](Self::lend_to_cudarc). The stream stays as fast as it was, and a batched one
     /// goes on batching between those calls.
+    ///
+    /// This needs the `cudarc` feature.
+    ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// let stream = device.new_stream_with(kernelbind::StreamOptions::new().batched(true))?;
+    /// // SAFETY: it is used only in the closure below.
+    /// let library = unsafe { stream.to_cudarc_for_lending() }?;
+    /// let mut x = stream.upload(&[1u8, 2])?;
+    /// stream.lend_to_cudarc("clear", &mut x, |_, mut x| library.memset_zeros(&mut x))??;
+    /// assert!(stream.is_batched() && stream.download(&x)? == [0, 0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Safety
     ///

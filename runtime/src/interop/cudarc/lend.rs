@@ -22,6 +22,15 @@ use crate::stream::Stream;
 /// ```compile_fail
 /// fn send(lent: kernelbind::cudarc::Lent<'_, u8>) -> impl Send { lent }
 /// ```
+///
+/// ```
+/// use cudarc::driver::DeviceSlice;
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let x = stream.zeros::<f32>(8)?;
+/// assert_eq!(stream.lend_to_cudarc("measure", &x, |_, lent| lent.len())?, 8);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub struct Lent<'a, T> {
     address: u64,
     len: usize,
@@ -31,9 +40,26 @@ pub struct Lent<'a, T> {
 }
 
 /// A slice that cudarc may read and write, in the closure of [`Stream::lend_to_cudarc`].
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut x = stream.upload(&[1u8, 2])?;
+/// stream.lend_to_cudarc("clear", &mut x, |cuda, mut lent| cuda.memset_zeros(&mut lent))??;
+/// assert_eq!(stream.download(&x)?, [0, 0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct LentMut<'a, T>(Lent<'a, T>);
 
 /// What [`Stream::lend_to_cudarc`] takes: `&` or `&mut` of a buffer, view or slice, or a tuple of those.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let mut x = stream.upload(&[1u8, 2])?;
+/// let (left, mut right) = x.split_at_mut(1);
+/// stream.lend_to_cudarc("copy", (&left, &mut right), |cuda, (from, mut to)| cuda.memcpy_dtod(&from, &mut to))??;
+/// assert_eq!(stream.download(&x)?, [1, 1]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Lendable<'r>: sealed::Lendable<'r> {
     /// The same with a [`Lent`] for each `&`, and a [`LentMut`] for each `&mut`.
     type Lent<'a>;
@@ -67,12 +93,14 @@ impl Stream {
     /// Lends `slices` to work that `enqueue` queues through cudarc, and orders that work like a
     /// launch. Errors refer to it by `name`.
     ///
-    /// ```no_run
-    /// # fn example(stream: kernelbind::Stream) -> Result<(), Box<dyn std::error::Error>> {
+    /// This needs the `cudarc` feature.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
     /// let (x, mut y) = (stream.upload(&[1.0f32, 2.0])?, stream.zeros::<f32>(2)?);
     /// stream.lend_to_cudarc("copy", (&x, &mut y), |cuda, (x, mut y)| cuda.memcpy_dtod(&x, &mut y))??;
-    /// # Ok(())
-    /// # }
+    /// assert_eq!(stream.download(&y)?, [1.0, 2.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///
     /// Make a library's handle on [`to_cudarc`](Self::to_cudarc), which is the stream that `enqueue`
@@ -95,6 +123,8 @@ impl Stream {
     }
 
     /// Like [`lend_to_cudarc`](Self::lend_to_cudarc), and in a capture the work becomes a node.
+    ///
+    /// This needs the `cudarc` feature.
     ///
     /// # Safety
     ///

@@ -19,6 +19,8 @@ const MAX_DIMENSIONS: usize = 64;
 impl Stream {
     /// Takes over a contiguous, row-major tensor, as [`import`](Self::import) does memory.
     ///
+    /// This needs the `dlpack` feature.
+    ///
     /// If the producer was given this stream's handle, as in `__dlpack__(stream=..)`, the readiness
     /// is this stream.
     ///

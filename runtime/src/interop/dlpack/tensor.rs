@@ -8,6 +8,18 @@ use super::ffi::{DataType, Description, Header, Legacy, MAJOR, READ_ONLY, Versio
 use crate::plain::Plain;
 
 /// Which of DLPack's two structs a tensor is.
+///
+/// ```
+/// use kernelbind::dlpack::{Abi, Tensor};
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let shared = std::sync::Arc::new(kernelbind::Column::from(stream.zeros::<f32>(4)?));
+/// // SAFETY: no stream handle is given.
+/// let export = |abi| unsafe { Tensor::export(shared.clone(), None, abi) };
+/// // Only a versioned tensor can say that it is read-only.
+/// assert!(export(Abi::Versioned).is_ok() && export(Abi::Legacy).is_err());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Abi {
@@ -18,6 +30,17 @@ pub enum Abi {
 }
 
 /// A managed tensor. Dropping it calls its deleter.
+///
+/// ```
+/// use kernelbind::dlpack::{Abi, Tensor};
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let column = kernelbind::Column::from(stream.zeros::<f32>(4)?);
+/// // SAFETY: no stream handle is given.
+/// let tensor = unsafe { Tensor::export(column, None, Abi::Versioned) }?;
+/// assert!(tensor.holds::<f32>() && tensor.abi() == Abi::Versioned);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping this calls its deleter"]
 pub struct Tensor {
