@@ -1,5 +1,6 @@
 // The kernels that the manual declares without showing. Only their signatures and stores matter.
 
+#include <cuda.h>
 #include <cuda_fp8.h>
 
 #define KERNEL extern "C" __global__ void
@@ -48,3 +49,5 @@ namespace tuning {
 __constant__ float weights[8];
 
 }  // namespace tuning
+
+KERNEL transpose(const __grid_constant__ CUtensorMap from, const __grid_constant__ CUtensorMap to) {}

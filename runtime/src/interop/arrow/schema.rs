@@ -15,6 +15,12 @@ const NULLABLE: i64 = 2;
 ///
 /// A pointer to C's struct can be borrowed as one. To hand it to C, [write](std::ptr::write) it to
 /// the receiver's struct.
+///
+/// ```
+/// let schema = kernelbind::arrow::Schema::of::<f32>()?;
+/// assert!(schema.holds::<f32>() && !schema.holds::<i32>());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Debug)]
 #[repr(C)]
 pub struct Schema {
@@ -69,7 +75,8 @@ impl Schema {
     /// `source` is an initialised `ArrowSchema`. Unless it is released, its `format` is null or a
     /// C string, and its release callback may be called on any thread.
     pub unsafe fn take(source: NonNull<Self>) -> Self {
-        // SAFETY: the caller's promise, and the source no longer owns anything.
+        // SAFETY: the caller has said that `source` is initialised. Clearing its `release` leaves the
+        // copy as the only owner.
         unsafe {
             let schema = source.read();
             (*source.as_ptr()).release = None;
