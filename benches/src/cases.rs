@@ -117,6 +117,7 @@ const CASES: &[(&str, Prepare)] = &[
         load::temporaries(device, size(100 << 20, 4096))
     }),
     ("pinned-drop", load::pinned_drop),
+    ("paged", load::paged),
 ];
 
 /// Runs the cases and the rows of the scaling table that are `wanted`, or all of them.

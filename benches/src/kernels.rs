@@ -1,6 +1,6 @@
 //! The benchmarks' kernels.
 
-use kernelbind::{Buffer, Pointees, Stream, kernel};
+use kernelbind::{Buffer, DevicePtr, Pointees, Stream, kernel};
 
 /// The PTX that the launchers embed, ending with a NUL.
 pub const PTX: &str = include_str!(env!("BENCH_PTX"));
@@ -22,6 +22,14 @@ unsafe extern "C" {
 
     #[launch(grid = 1, block = 1)]
     pub fn tiny_listed(#[len(1)] out: &mut [u32], listed: Pointees);
+
+    #[launch(grid = 1, block = 1)]
+    pub fn last_page(
+        pool: DevicePtr<u32>,
+        table: &[u32],
+        #[from(table.len())] count: usize,
+        pages: Pointees,
+    );
 
     #[launch(grid = 1, block = 1)]
     pub safe fn spin(nanoseconds: u64, #[len(1)] out: &mut [u32]);

@@ -3,10 +3,10 @@
 use std::thread;
 use std::time::Duration;
 
-use kernelbind::{Buffer, Device, MemoryPool, Stream};
+use kernelbind::{Buffer, Device, MemoryPool, PagePool, Pointees, Stream};
 
 use crate::busy::Busy;
-use crate::kernels::{accumulate, spin, tiny_1};
+use crate::kernels::{accumulate, last_page, spin, tiny_1};
 use crate::measure::{self, Batch, Case, check, timed};
 use crate::scaling::scattered;
 
@@ -153,4 +153,33 @@ pub fn views_after_backlog(device: &Device, batches: usize) -> (f64, f64) {
     let before = phase(false);
     phase(true);
     (phase(false), before)
+}
+
+/// A launch on a set of 2,048 scattered pages, against one of 16.
+pub fn paged(device: &Device) -> Case {
+    let batch = |count: usize| -> Batch {
+        let stream = device.new_stream().unwrap();
+        let pool = PagePool::new(stream.zeros::<u32>(2 * count).unwrap(), 1).unwrap();
+        let (mut set, mut other) = (pool.new_set(), pool.new_set());
+        for _ in 0..count {
+            set.grow(1).and(other.grow(1)).unwrap();
+        }
+        let (table, mut launches) = (stream.upload(set.pages()).unwrap(), 0);
+        Box::new(move |steps| {
+            let time = timed(steps, |_| {
+                let pages = Pointees::new().write_pages([&mut set]);
+                // SAFETY: the table names only pages of the set.
+                unsafe { last_page::launch(&stream, (pool.base(), &table, pages)) }.unwrap();
+            });
+            launches += steps;
+            check(stream.download(&set.page(count - 1)).unwrap(), [launches]);
+            time
+        })
+    };
+    Case {
+        steps: 500,
+        ours: batch(2048),
+        baseline: batch(16),
+        peers: Vec::new(),
+    }
 }

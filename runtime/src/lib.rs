@@ -73,8 +73,8 @@ pub use crate::launch::{
     Preflight, Shape, Swizzle, TensorElement, TensorMap, TensorMapMut, Tiling,
 };
 pub use crate::memory::{
-    Buffer, DevicePtr, Location, MemoryPool, OnDevice, OnHost, Pinned, Pitched, RawSlice, Signal,
-    Slice, Until, View, ViewMut, Window,
+    Buffer, DevicePtr, HostSlices, Location, MemoryPool, OnDevice, OnHost, PagePool, PageSet,
+    Pinned, Pitched, RawSlice, Signal, Slice, Until, View, ViewMut, Window,
 };
 pub use crate::plain::Plain;
 pub use crate::recorder::BatchCounters;

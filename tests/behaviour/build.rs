@@ -79,6 +79,7 @@ fn declarations() {
 
     kernelbind_build::Build::new()
         .file("src/attention.cu")
+        .file("src/pages.cu")
         .file("src/params.cu")
         .file("src/pointers.cu")
         .strict(true)

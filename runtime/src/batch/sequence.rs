@@ -123,7 +123,7 @@ impl Sequence {
         };
         self.accesses.reserve(accesses.len());
         for access in accesses {
-            if let Some(owned) = access.owned() {
+            if let Some(owned) = access.for_edges() {
                 self.accesses.push(owned);
             }
         }

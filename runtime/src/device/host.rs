@@ -61,6 +61,13 @@ pub fn may_be_unsent(stamp: Stamp) -> bool {
     slot.is_batch_open() && !slot.order.log.covers(stamp.tick)
 }
 
+/// Has a background thread send the operation, if it may be in its stream's open batch.
+pub fn request_send(stamp: Stamp) {
+    if may_be_unsent(stamp) {
+        StreamSlot::get(stamp.stream).request_send();
+    }
+}
+
 /// Whether they are all complete. This never blocks.
 pub fn poll_all(operations: &Clock) -> driver::Result<bool> {
     for &stamp in operations.stamps() {

@@ -57,6 +57,11 @@ impl Transfer {
         }
     }
 
+    /// Whether it copies from host memory to host memory.
+    pub fn is_within_host(&self) -> bool {
+        matches!(self, Self::Copy { from, to, .. } if from.on_host && to.on_host)
+    }
+
     /// The address that a copy reads from. A fill has none.
     pub fn source(&self) -> Option<u64> {
         match self {

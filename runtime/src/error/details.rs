@@ -29,6 +29,8 @@ impl Error {
             | Self::Descriptor { operation, .. }
             | Self::ColumnMismatch { operation, .. }
             | Self::LengthMismatch { operation, .. }
+            | Self::OutOfPages { operation, .. }
+            | Self::Pages { operation, .. }
             | Self::TooShort { operation, .. }
             | Self::Misaligned { operation, .. }
             | Self::Requirement { operation, .. }
@@ -61,6 +63,7 @@ impl Error {
             | Self::TooManyContexts { .. }
             | Self::ReadOnly { .. }
             | Self::OutOfBounds { .. }
+            | Self::Overlap { .. }
             | Self::Priority { .. }
             | Self::BatchedAndBlocking { .. }
             | Self::NoFreeStream { .. }

@@ -191,6 +191,34 @@ pub enum Error {
     #[non_exhaustive]
     OutOfBounds { start: u128, end: u128, len: usize },
 
+    /// Two ranges that were to be written at the same time have elements in common.
+    #[error("the ranges {first:?} and {second:?} overlap, so they cannot both be written")]
+    #[non_exhaustive]
+    Overlap {
+        first: Range<usize>,
+        second: Range<usize>,
+    },
+
+    /// A page pool has too few free pages.
+    #[error(
+        "{operation}: {requested} more pages are needed, but {free} of the pool's {total} are free"
+    )]
+    #[non_exhaustive]
+    OutOfPages {
+        operation: Operation,
+        requested: usize,
+        free: usize,
+        total: usize,
+    },
+
+    /// A buffer does not divide into pages, or a page or a page set was used where it cannot be.
+    #[error("{operation}: {reason}")]
+    #[non_exhaustive]
+    Pages {
+        operation: Operation,
+        reason: String,
+    },
+
     /// A slice is shorter than its `#[len]`.
     #[error(
         "{operation}: `{argument}` has {found} elements, but #[len({expression})] asks for {needed}"

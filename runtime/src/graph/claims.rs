@@ -9,23 +9,25 @@ use std::{mem, ptr};
 use smallvec::SmallVec;
 
 use super::contents::Contents;
+use super::page_claims::PageClaims;
 use crate::error::{Error, Operation, Result};
-use crate::order::{BufferKey, Bytes, Mode, OwnedAccess, VariableLock};
+use crate::order::{BufferKey, Bytes, Mode, OwnedAccess, StandsFor, VariableLock};
 
-const NOT_LENT: &str = "is not among the graph's resources; it was left out, or has been replaced, moved out or dropped";
-const ONLY_SHARED: &str =
+pub(super) const NOT_LENT: &str = "is not among the graph's resources; it was left out, or has been replaced, moved out or dropped";
+pub(super) const ONLY_SHARED: &str =
     "is written, but the graph's resources only share it; give the graph the buffer or a `&mut`";
 
 #[derive(Default)]
 pub struct Claims {
     buffers: BTreeMap<BufferKey, Used>,
+    pages: PageClaims,
     /// The buffers whose nodes have changed since the last check.
     changed: Vec<BufferKey>,
     /// The loans of the last check, if it passed.
     checked: Option<Vec<OwnedAccess>>,
     /// Those loans, and the graph's own memory.
     lent: HashMap<BufferKey, Lent>,
-    /// The claims of all buffers. No two overlap.
+    /// The claims of all buffers and page sets.
     pub all: Vec<OwnedAccess>,
     /// The locks of the variables among them, in the order in which to take them.
     pub variable_locks: Vec<&'static VariableLock>,
@@ -68,6 +70,15 @@ impl Claims {
 
     fn count(&mut self, accesses: &[OwnedAccess], change: isize) {
         for access in accesses {
+            match access.stands_for {
+                StandsFor::Itself => {}
+                StandsFor::Page => continue,
+                StandsFor::PageSet => {
+                    self.pages.count(access, change);
+                    self.checked = None;
+                    continue;
+                }
+            }
             let used = self.buffers.entry(access.buffer()).or_insert_with(|| Used {
                 sample: *access,
                 steps: BTreeMap::new(),
@@ -84,8 +95,12 @@ impl Claims {
 
     /// Checks that `loans` and the graph's own memory cover what the nodes use. After that, the claims
     /// may be used for as long as the loans last.
+    ///
+    /// # Safety
+    ///
+    /// The resources that `loans` came from are still borrowed.
     #[inline]
-    pub fn check(
+    pub unsafe fn check(
         &mut self,
         operation: &Operation,
         contents: &Contents,
@@ -97,11 +112,15 @@ impl Claims {
         if has_same_loans && self.changed.is_empty() {
             return Ok(());
         }
-        self.check_changes(operation, contents, loans, has_same_loans)
+        // SAFETY: the resources are still borrowed.
+        unsafe { self.check_changes(operation, contents, loans, has_same_loans) }
     }
 
+    /// # Safety
+    ///
+    /// As for [`check`](Self::check).
     #[inline(never)]
-    fn check_changes(
+    unsafe fn check_changes(
         &mut self,
         operation: &Operation,
         contents: &Contents,
@@ -133,13 +152,16 @@ impl Claims {
                 self.buffers.remove(&key);
             }
         }
-        if let Some(reason) = refused {
-            return Err(self.explain(operation, contents, reason));
-        }
 
         self.all.clear();
         self.all
             .extend(self.buffers.values().flat_map(|used| &used.claims));
+        // SAFETY: the resources are still borrowed.
+        let refused_pages = unsafe { self.pages.claim(loans, &mut self.all) };
+        if let Some(reason) = refused.or(refused_pages) {
+            return Err(self.explain(operation, contents, reason));
+        }
+
         let locks = &mut self.variable_locks;
         locks.clear();
         locks.extend(self.all.iter().filter_map(|claim| claim.variable_lock));
@@ -152,9 +174,14 @@ impl Claims {
     /// Names the first node that uses what is not lent. If none does, a hidden node was refused for `reason`.
     #[cold]
     fn explain(&self, operation: &Operation, contents: &Contents, reason: &'static str) -> Error {
+        let refusal = |access: &OwnedAccess| match access.stands_for {
+            StandsFor::Itself => refusal(&self.lent, access),
+            StandsFor::PageSet => self.pages.refusal(access),
+            StandsFor::Page => None,
+        };
         let culprit = contents.nodes.iter().enumerate().find_map(|(index, node)| {
             let mut accesses = node.accesses.iter();
-            accesses.find_map(|access| Some((index, access.argument, refusal(&self.lent, access)?)))
+            accesses.find_map(|access| Some((index, access.argument, refusal(access)?)))
         });
         let (node, argument, reason) =
             culprit.unwrap_or((0, "a buffer that the capture allocated", reason));

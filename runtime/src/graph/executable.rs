@@ -43,9 +43,11 @@ fn complete(
     recording: Recording,
     loans: &[OwnedAccess],
 ) -> Result<(Template, Contents, Claims)> {
+    recording.page_sets.check(operation, loans)?;
     let (template, contents) = recording.finish(operation)?;
     let mut claims = Claims::new(&contents);
-    claims.check(operation, &contents, loans)?;
+    // SAFETY: a `Graph` collects the loans and keeps its resources borrowed until this returns.
+    unsafe { claims.check(operation, &contents, loans) }?;
     Ok((template, contents, claims))
 }
 
@@ -153,7 +155,8 @@ impl Executable {
         // Before the variable locks, which a thread in a commit's closure must not wait for.
         thread::check_uncaptured(&LAUNCH)?;
         self.device.expect(&LAUNCH, "stream", stream.inner.device)?;
-        self.claims.check(&LAUNCH, &self.contents, loans)?;
+        // SAFETY: a `Graph` collects the loans and keeps its resources borrowed until this returns.
+        unsafe { self.claims.check(&LAUNCH, &self.contents, loans) }?;
         let locks = self.claims.variable_locks.iter();
         let _guards: SmallVec<[_; 2]> = locks.map(|lock| lock.lock(Mode::Write)).collect();
 

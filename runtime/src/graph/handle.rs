@@ -123,6 +123,26 @@ impl<R: Resources> Graph<R> {
         self.loans = Loans::collect(&mut self.resources, mem::take(&mut self.loans));
         self.executable.launch(stream, &self.loans)
     }
+
+    /// Like [`launch`](Self::launch), with `more` counted among the resources for this launch alone.
+    /// In that way several graphs can take turns writing one buffer.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut shared = stream.zeros::<u32>(2)?;
+    /// let ones = stream.capture(&mut shared, |x, stream| stream.fill(x, 1))?;
+    /// let mut ones = ones.map_resources(drop); // ends the borrow
+    /// ones.launch_with(&stream, &mut shared)?;
+    /// assert_eq!(stream.download(&shared)?, [1, 1]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn launch_with(&mut self, stream: &Stream, more: impl Resources) -> Result<()> {
+        let _site = trace::called();
+        let mut all = (&mut self.resources, more);
+        self.loans = Loans::collect(&mut all, mem::take(&mut self.loans));
+        self.executable.launch(stream, &self.loans)
+    }
 }
 
 impl<R> Graph<R> {
@@ -137,6 +157,17 @@ impl<R> Graph<R> {
     /// is updated.
     pub fn with_resources_mut<T>(&mut self, change: impl FnOnce(&mut R) -> T) -> T {
         change(&mut self.resources)
+    }
+
+    /// The same graph, holding what `change` makes of its resources. Memory that `change` leaves out
+    /// must be given to each [`launch_with`](Self::launch_with).
+    pub fn map_resources<S>(self, change: impl FnOnce(R) -> S) -> Graph<S> {
+        Graph {
+            executable: self.executable,
+            resources: change(self.resources),
+            origin: self.origin,
+            loans: self.loans,
+        }
     }
 
     /// Destroys the graph and returns the resources.

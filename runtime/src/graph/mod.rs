@@ -19,6 +19,7 @@ mod heavy;
 mod kernel_node;
 mod node;
 mod options;
+mod page_claims;
 mod preserve;
 mod rebind;
 mod recording;

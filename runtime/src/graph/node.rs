@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::driver::{self, Grouping};
 use crate::error::Operation;
-use crate::order::{Access, OwnedAccess};
+use crate::order::{Access, OwnedAccess, StandsFor};
 
 pub struct Recorded {
     pub handle: driver::Node,
@@ -33,8 +33,18 @@ pub enum Kind {
     Foreign,
 }
 
-/// The accesses that have any bytes.
+/// What a node keeps of its accesses. One to a single page is kept twice: as an access to the pool for
+/// the edges, and as it is, so that each launch can check that the set still has the page.
 pub fn owned(accesses: &[Access<'_>]) -> Box<[OwnedAccess]> {
-    let owned: SmallVec<[_; 8]> = accesses.iter().filter_map(Access::owned).collect();
+    let mut owned = SmallVec::<[_; 8]>::new();
+    for access in accesses {
+        let Some(for_edges) = access.for_edges() else {
+            continue;
+        };
+        owned.push(for_edges);
+        if for_edges.stands_for == StandsFor::Page {
+            owned.extend(access.owned());
+        }
+    }
     owned[..].into()
 }

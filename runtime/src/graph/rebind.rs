@@ -55,7 +55,7 @@ impl Sink for Rebind<'_> {
 fn are_same(accesses: &[Access<'_>], before: &[OwnedAccess]) -> bool {
     let mut before = before.iter();
     for access in accesses {
-        if let Some(new) = access.owned()
+        if let Some(new) = access.for_edges()
             && !matches!(before.next(), Some(old) if old.is_same_as(&new))
         {
             return false;

@@ -10,6 +10,7 @@ use super::contents::Contents;
 use super::heavy::CacheModel;
 use super::node::{self, Kind, Recorded};
 use super::options::CaptureOptions;
+use super::page_claims::RecordedSets;
 use super::preserve::preserve;
 use super::template::Template;
 use super::{early_start, foreign};
@@ -27,6 +28,7 @@ pub struct Recording {
     pub options: CaptureOptions,
     template: Template,
     pub contents: Contents,
+    pub page_sets: RecordedSets,
     cache: CacheModel,
     /// Each stream's last node that keeps program order.
     latest: HashMap<StreamIndex, usize>,
@@ -57,6 +59,7 @@ impl Recording {
             options,
             template: Template(device.call(operation, driver::Graph::create)?, device),
             contents: Contents::default(),
+            page_sets: RecordedSets::default(),
             cache: CacheModel::default(),
             latest: HashMap::new(),
             ordered_before: Vec::new(),
@@ -250,6 +253,7 @@ impl Sink for Recording {
             self.add_node(step.work, child.as_ref(), variant)
         });
         let (handle, kind) = added.inspect_err(|error| self.spoiled = Some(error.clone()))?;
+        (self.page_sets).note(self.contents.nodes.len(), operation, step.accesses);
         self.contents.nodes.push(Recorded {
             handle,
             operation: *operation,

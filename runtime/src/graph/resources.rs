@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use half::{bf16, f16};
 
-use crate::memory::{Buffer, Pitched, Slice, View, ViewMut};
+use crate::memory::{Buffer, PagePool, PageSet, Pitched, Slice, View, ViewMut};
 use crate::order::{Access, Mode, OwnedAccess};
 
 /// A value that holds the memory of a [`Graph`](crate::Graph).
 ///
-/// Buffers, views, and tuples, collections and pointers of them are resources. What is behind `&`,
+/// Buffers, views, page sets, and tuples, collections and pointers of them are resources. What is behind `&`,
 /// `Arc` or `Rc` can only be read, and so can be shared with other graphs and with eager code.
 /// Derive it for a struct or an enum:
 ///
@@ -95,6 +95,23 @@ impl<T, L> Resources for Slice<T, L> {
             .list
             .push(OwnedAccess::new("resources", self.span(), Mode::Write));
     }
+}
+
+impl<T> Resources for PageSet<T> {
+    fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
+        loans.list.extend(self.reading("resources").owned());
+    }
+
+    fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
+        loans.list.extend(self.writing("resources").owned());
+    }
+}
+
+/// A pool lends nothing, since its pages belong to its sets.
+impl<T> Resources for PagePool<T> {
+    fn lend<'a>(&'a self, _: &mut Loans<'a>) {}
+
+    fn lend_mut<'a>(&'a mut self, _: &mut Loans<'a>) {}
 }
 
 /// Implements it for types that dereference to resources, mutably or not.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use crate::memory::Slice;
+use crate::memory::{PageSet, Slice};
 use crate::order::Access;
 
 /// The slices that a kernel reaches without a parameter of their own, as through a pointer table.
@@ -49,6 +49,23 @@ impl<'a> Pointees<'a> {
     pub fn write_all<T: 'a>(mut self, slices: impl IntoIterator<Item = &'a mut Slice<T>>) -> Self {
         self.0
             .extend(slices.into_iter().map(|slice| slice.writing("pointees")));
+        self
+    }
+
+    /// Adds [page sets](PageSet) that the kernel reads.
+    pub fn read_pages<T: 'a>(mut self, sets: impl IntoIterator<Item = &'a PageSet<T>>) -> Self {
+        self.0
+            .extend(sets.into_iter().map(|set| set.reading("pages")));
+        self
+    }
+
+    /// Adds [page sets](PageSet) that the kernel may also write.
+    pub fn write_pages<T: 'a>(
+        mut self,
+        sets: impl IntoIterator<Item = &'a mut PageSet<T>>,
+    ) -> Self {
+        self.0
+            .extend(sets.into_iter().map(|set| set.writing("pages")));
         self
     }
 }

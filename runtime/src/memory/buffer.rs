@@ -1,6 +1,7 @@
 //! Owned memory.
 
 use std::marker::PhantomData;
+use std::mem;
 use std::sync::Arc;
 
 use super::slice::{OnDevice, Region, Slice, deref_to_slice};
@@ -12,7 +13,7 @@ use crate::device::{ALIGNMENT, Block, BlockOwner};
 /// memory is reused or freed only after all queued work that uses it.
 pub struct Buffer<T, L = OnDevice> {
     region: Region,
-    /// `None` only during the drop.
+    /// `None` for a part of another buffer.
     block: Option<Arc<Block>>,
     owner: Owner,
     element: PhantomData<(T, L)>,
@@ -24,6 +25,8 @@ pub(super) enum Owner {
     Nobody,
     Static(&'static dyn BlockOwner),
     Shared(Arc<dyn BlockOwner>),
+    /// The buffer is a part of this one, which has the block.
+    Parent(Arc<Buffer<u8>>),
 }
 
 deref_to_slice!(mut Buffer<T, L>);
@@ -50,13 +53,42 @@ impl<T, L> Buffer<T, L> {
             element: PhantomData,
         }
     }
+
+    /// A buffer that takes this one's place. `region` lies within this one's.
+    pub(super) fn with_region<U, M>(mut self, region: Region) -> Buffer<U, M> {
+        Buffer {
+            region,
+            block: self.block.take(),
+            owner: mem::replace(&mut self.owner, Owner::Nobody),
+            element: PhantomData,
+        }
+    }
+
+    /// What keeps the memory allocated for this buffer's parts. Nothing is accessed through it.
+    pub(super) fn into_parent(self) -> Arc<Buffer<u8>> {
+        if let Owner::Parent(parent) = &self.owner {
+            return Arc::clone(parent);
+        }
+        let region = self.region;
+        Arc::new(self.with_region(region))
+    }
+
+    /// `region` lies within `parent`, and overlaps no other part.
+    pub(super) fn part_of(parent: Arc<Buffer<u8>>, region: Region) -> Self {
+        Self {
+            region,
+            block: None,
+            owner: Owner::Parent(parent),
+            element: PhantomData,
+        }
+    }
 }
 
 impl<T, L> Drop for Buffer<T, L> {
     #[inline]
     fn drop(&mut self) {
         let owner: &dyn BlockOwner = match &self.owner {
-            Owner::Nobody => return,
+            Owner::Nobody | Owner::Parent(_) => return,
             Owner::Static(owner) => *owner,
             Owner::Shared(owner) => &**owner,
         };

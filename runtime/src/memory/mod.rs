@@ -3,9 +3,13 @@
 mod allocate;
 mod buffer;
 mod cache;
+mod carve;
 mod device_ptr;
 mod fill;
 mod foreign;
+mod host_slices;
+mod page_pool;
+mod page_set;
 mod pageable;
 mod pinned;
 mod pool;
@@ -20,6 +24,9 @@ mod window;
 
 pub use buffer::Buffer;
 pub use device_ptr::DevicePtr;
+pub use host_slices::HostSlices;
+pub use page_pool::PagePool;
+pub use page_set::PageSet;
 pub use pinned::Pinned;
 pub use pool::MemoryPool;
 pub use raw::RawSlice;

@@ -38,6 +38,10 @@ impl Stream {
         size: usize,
         to: &mut Slice<T>,
     ) -> Result<()> {
+        if copy.is_within_host() {
+            // SAFETY: the source is borrowed until the copy is over.
+            return unsafe { self.copy_and_wait(operation, &[to.writing("to")], copy) };
+        }
         let device = self.inner.device;
         let source = copy.source().expect("an upload is a copy");
         // The driver copies ordinary memory aside during the call, unless the GPU can read it in place.

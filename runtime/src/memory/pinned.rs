@@ -5,6 +5,7 @@ use std::{ptr, slice};
 
 use super::buffer::{Buffer, Owner, size_of_elements};
 use super::slice::{OnHost, Slice};
+use super::view::{View, ViewMut};
 use crate::device::Block;
 use crate::driver;
 use crate::error::{Error, Operation, Result};
@@ -158,6 +159,62 @@ impl<T> Slice<T, OnHost> {
         )?;
         // SAFETY: the elements are initialised, no use is under way, and the borrow allows none.
         Ok(unsafe { slice::from_raw_parts_mut(self.pointer(), self.len()) })
+    }
+
+    /// Like [`host`](Self::host), but gives `None` instead of waiting.
+    ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// # let stream = device.new_stream()?;
+    /// let mut token = device.pinned_zeros::<u32>(1)?;
+    /// stream.download_pinned(&stream.upload(&[7])?, &mut token)?;
+    /// while token.try_host()?.is_none() {
+    ///     std::thread::yield_now(); // or queue the next step
+    /// }
+    /// assert_eq!(token.try_host()?, Some(&[7][..]));
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    pub fn try_host(&self) -> Result<Option<&[T]>> {
+        let operation = Operation::new("reading pinned memory");
+        if !host::poll_access(&self.reading("self"), &operation)? {
+            return Ok(None);
+        }
+        // SAFETY: the elements are initialised, no write is under way, and the borrow allows none.
+        Ok(Some(unsafe {
+            slice::from_raw_parts(self.pointer(), self.len())
+        }))
+    }
+
+    /// Like [`host_mut`](Self::host_mut), but gives `None` instead of waiting.
+    pub fn try_host_mut(&mut self) -> Result<Option<&mut [T]>> {
+        let operation = Operation::new("writing pinned memory");
+        if !host::poll_access(&self.writing("self"), &operation)? {
+            return Ok(None);
+        }
+        // SAFETY: the elements are initialised, no use is under way, and the borrow allows none.
+        Ok(Some(unsafe {
+            slice::from_raw_parts_mut(self.pointer(), self.len())
+        }))
+    }
+
+    /// The same memory as a kernel's argument. Each of the kernel's loads then crosses the bus, so this
+    /// suits a few values that are read once. It is ordered like any other use of these elements.
+    ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// # let stream = device.new_stream()?;
+    /// let mut flags = device.pinned_zeros::<u32>(2)?;
+    /// stream.fill(&mut flags.mapped_mut(), 1)?; // or a launch
+    /// assert_eq!(flags.host()?, [1, 1]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    pub fn mapped(&self) -> View<'_, T> {
+        View::of(self.region)
+    }
+
+    /// Like [`mapped`](Self::mapped), for a kernel that writes it.
+    pub fn mapped_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut::of(self.region)
     }
 
     pub(super) fn pointer(&self) -> *mut T {

@@ -18,6 +18,8 @@ pub struct RawSlice {
     size: usize,
     /// The device and the generation of the buffer that it was taken from, if it was.
     origin: Option<(usize, u64)>,
+    /// Whether it was taken from a page, whose address does not lead to its set.
+    is_page: bool,
 }
 
 impl<T> Slice<T> {
@@ -28,6 +30,7 @@ impl<T> Slice<T> {
             address: self.address(),
             size: self.size(),
             origin: Some((self.device().0.index, self.region.generation)),
+            is_page: self.region.span.allocation().page_pool.is_some(),
         }
     }
 }
@@ -39,6 +42,7 @@ impl RawSlice {
             address,
             size,
             origin: None,
+            is_page: false,
         }
     }
 
@@ -64,7 +68,16 @@ impl RawSlice {
             address,
             size,
             origin,
+            is_page,
         } = *self;
+        if is_page {
+            return Err(Error::Pages {
+                operation: *operation,
+                reason: format!(
+                    "`{argument}` is a raw slice of a page, which cannot be ordered; pass the page's view to `read` or `write`"
+                ),
+            });
+        }
         let wrong_device = |found| Error::WrongDevice {
             operation: *operation,
             argument,

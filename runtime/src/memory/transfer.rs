@@ -94,7 +94,10 @@ impl Stream {
         to: &mut Slice<T, OnHost>,
     ) -> Result<()> {
         let _site = trace::called();
-        self.copy_slice(&DOWNLOAD, from, to)
+        self.copy_slice(&DOWNLOAD, from, to)?;
+        // The host will ask for this copy, and must not have to wait for what is queued behind it.
+        self.inner.slot.order.log.want_event();
+        Ok(())
     }
 
     /// Queues a copy within the device.
@@ -166,7 +169,8 @@ impl Stream {
         unsafe { self.transfer(operation, &[from.reading("from"), to.writing("to")], copy) }
     }
 
-    /// Queues or captures a copy or fill. An empty one does nothing.
+    /// Queues or captures a copy or fill. An empty one does nothing. The driver makes a copy within host
+    /// memory on the calling thread, so that one is waited for.
     ///
     /// # Safety
     ///
@@ -177,6 +181,10 @@ impl Stream {
         accesses: &[Access<'_>],
         transfer: Transfer,
     ) -> Result<()> {
+        if transfer.is_within_host() {
+            // SAFETY: the accesses cover all that the copy touches.
+            return unsafe { self.copy_and_wait(operation, accesses, transfer) };
+        }
         let mut work = Work::Transfer(transfer);
         // SAFETY: the accesses cover all that the transfer touches.
         unsafe { recorder::perform(&self.inner, operation, accesses, &mut work) }.map(drop)

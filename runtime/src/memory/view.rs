@@ -25,7 +25,7 @@ deref_to_slice!(View<'_, T, L>);
 deref_to_slice!(mut ViewMut<'_, T, L>);
 
 impl<T, L> View<'_, T, L> {
-    fn of(region: Region) -> Self {
+    pub(super) fn of(region: Region) -> Self {
         Self {
             region,
             borrow: PhantomData,
@@ -34,7 +34,7 @@ impl<T, L> View<'_, T, L> {
 }
 
 impl<T, L> ViewMut<'_, T, L> {
-    fn of(region: Region) -> Self {
+    pub(super) fn of(region: Region) -> Self {
         Self {
             region,
             borrow: PhantomData,
@@ -131,14 +131,14 @@ impl<T, L> Slice<T, L> {
     }
 
     #[track_caller]
-    fn part(&self, range: impl RangeBounds<usize>) -> Region {
+    pub(super) fn part(&self, range: impl RangeBounds<usize>) -> Region {
         match self.try_part(range) {
             Ok(region) => region,
             Err(error) => panic!("{error}"),
         }
     }
 
-    fn try_part(&self, range: impl RangeBounds<usize>) -> Result<Region> {
+    pub(super) fn try_part(&self, range: impl RangeBounds<usize>) -> Result<Region> {
         match resolve(range, self.len()) {
             (_, Some(elements)) => Ok(self.region.part::<T>(elements)),
             (range, None) => Err(Error::OutOfBounds {
@@ -166,7 +166,7 @@ impl<T: Plain, L> Slice<T, L> {
         self.as_elements::<U>(true).map(ViewMut::of)
     }
 
-    fn as_elements<U: Plain>(&self, both_ways: bool) -> Result<Region> {
+    pub(super) fn as_elements<U: Plain>(&self, both_ways: bool) -> Result<Region> {
         let (address, bytes) = (self.address(), self.size());
         let reason = if !U::ANY_BITS || (both_ways && !T::ANY_BITS) {
             "not every bit pattern is a valid value"

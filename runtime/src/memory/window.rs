@@ -300,13 +300,7 @@ impl Stream {
         let copy = to.layout.copy::<T>(source, target);
         let accesses = [from.view.reading("from"), to.view.writing("to")];
         // SAFETY: each window's rows lie within its view, and the borrows rule out overlap.
-        unsafe {
-            if source.on_host && target.on_host {
-                self.copy_and_wait(&OPERATION, &accesses, copy)
-            } else {
-                self.transfer(&OPERATION, &accesses, copy)
-            }
-        }
+        unsafe { self.transfer(&OPERATION, &accesses, copy) }
     }
 
     /// Fills a window from rows on the host that are `pitch` elements apart. They have been read

@@ -48,6 +48,9 @@ pub struct Allocation {
     pub(super) tracker: AccessTracker,
     /// `Some` for a module's variable, which is never freed.
     pub variable_lock: Option<&'static VariableLock>,
+    /// `Some` if it stands for a set of pages, and then the memory of their pool. The set has no memory
+    /// of its own. Its bytes are numbered as the pool's are, from the pool's start.
+    pub page_pool: Option<Span>,
 }
 
 impl Allocation {
@@ -63,6 +66,7 @@ impl Allocation {
             generation: AtomicU64::new(first),
             tracker: AccessTracker::default(),
             variable_lock: None,
+            page_pool: None,
         }
     }
 
@@ -140,6 +144,17 @@ impl Span {
             ..self
         }
     }
+
+    /// The same bytes, tracked as a part even if they are all of the allocation.
+    pub fn as_part(mut self) -> Self {
+        self.bytes.whole = false;
+        self
+    }
+
+    /// Has every later access to these bytes follow `earlier`. The caller could write the bytes.
+    pub fn inherit(&self, earlier: &Clock) {
+        self.allocation().tracker.inherit(&self.bytes, earlier);
+    }
 }
 
 /// One argument's read or write. Whoever makes one holds the matching borrow of those bytes.
@@ -175,6 +190,24 @@ impl<'a> Access<'a> {
         Some(OwnedAccess::new(self.argument, *span, self.mode))
     }
 
+    /// The owned form from which a graph finds its edges. Pages change hands between one node and the
+    /// next, and between launches. So there an access to a page set counts as one to its pool.
+    #[inline]
+    pub fn for_edges(&self) -> Option<OwnedAccess> {
+        let span = self.span.filter(|span| span.size() > 0)?;
+        let Some(pool) = span.allocation().page_pool else {
+            return Some(OwnedAccess::new(self.argument, *span, self.mode));
+        };
+        let in_pool = pool.part(span.bytes.start, span.size());
+        let mut access = OwnedAccess::new(self.argument, in_pool, self.mode);
+        access.stands_for = if span.bytes.whole {
+            StandsFor::PageSet
+        } else {
+            StandsFor::Page
+        };
+        Some(access)
+    }
+
     /// What it must follow, less what is known to be complete.
     pub fn unfinished(&self, logs: &impl EventLogs) -> Clock {
         match self.span {
@@ -187,11 +220,22 @@ impl<'a> Access<'a> {
 /// Names one buffer: the key of its allocation, and its generation.
 pub type BufferKey = (usize, u64);
 
+/// What an [`OwnedAccess`] was made from: see [`Access::for_edges`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum StandsFor {
+    Itself,
+    /// An access to some set of the pool whose bytes it covers.
+    PageSet,
+    /// An access to those bytes of a pool, through the set that has them.
+    Page,
+}
+
 /// An access that outlasts its borrow, as a graph or a trace keeps it. Its allocation may be gone.
 #[derive(Clone, Copy)]
 pub struct OwnedAccess {
     pub argument: &'static str,
     pub mode: Mode,
+    pub stands_for: StandsFor,
     /// The generation of the buffer that was accessed.
     pub generation: u64,
     pub variable_lock: Option<&'static VariableLock>,
@@ -205,6 +249,7 @@ impl OwnedAccess {
         Self {
             argument,
             mode,
+            stands_for: StandsFor::Itself,
             generation: span.allocation().generation.load(Relaxed),
             variable_lock: span.allocation().variable_lock,
             span,
@@ -237,7 +282,9 @@ impl OwnedAccess {
     /// Whether the two differ in their argument's name at most.
     #[inline]
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.span == other.span && self.mode == other.mode && self.generation == other.generation
+        self.is_same_use_as(other)
+            && self.generation == other.generation
+            && self.stands_for == other.stands_for
     }
 
     /// Whether the two use the same bytes in the same way, perhaps as different buffers.

@@ -210,12 +210,7 @@ impl AccessTracker {
     ) -> bool {
         self.exclusive.store(NOBODY, Relaxed);
         if mode == Mode::Write {
-            for slot in &self.readers {
-                if let Some(read) = slot.stamp() {
-                    history.record(&Bytes::EVERYTHING, Mode::Read, read);
-                }
-                slot.set(NOBODY, 0);
-            }
+            self.evict_readers(history);
         } else if bytes.whole
             && let Some(slot) = self.reader_slot(stamp.stream, NOBODY)
         {
@@ -228,6 +223,30 @@ impl AccessTracker {
             history.compact(logs);
         }
         has_grown
+    }
+
+    /// Moves the readers' stamps into the history, so that their next reads look for new writes.
+    #[inline]
+    fn evict_readers(&self, history: &mut History) {
+        for slot in &self.readers {
+            if let Some(read) = slot.stamp() {
+                history.record(&Bytes::EVERYTHING, Mode::Read, read);
+            }
+            slot.set(NOBODY, 0);
+        }
+    }
+
+    /// Notes `earlier` as writes of `bytes`, beside those that are known. For the borrow rule, and for
+    /// the two invariants, this is a partial write.
+    pub fn inherit(&self, bytes: &Bytes, earlier: &Clock) {
+        if earlier.is_empty() || bytes.start == bytes.end {
+            return;
+        }
+        let mut history = lock(&self.history);
+        self.exclusive.store(NOBODY, Relaxed);
+        self.evict_readers(&mut history);
+        self.has_history.store(true, Relaxed);
+        history.add_writes(bytes, earlier);
     }
 
     #[cfg(test)]

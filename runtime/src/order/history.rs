@@ -110,6 +110,19 @@ impl History {
         })
     }
 
+    /// Records writes that need not follow what is noted for `bytes`, and so replace nothing.
+    pub fn add_writes(&mut self, bytes: &Bytes, writes: &Clock) {
+        if bytes.whole {
+            self.whole.writes.merge(writes);
+            return;
+        }
+        let uses = Uses {
+            writes: writes.clone(),
+            reads: Clock::default(),
+        };
+        self.restore(bytes.range(), &uses);
+    }
+
     #[inline]
     fn note(&mut self, note: &Note) -> bool {
         if self.root.starts.is_empty() {

@@ -75,7 +75,7 @@ mod stream_tracker;
 mod tests;
 mod variable_lock;
 
-pub use access::{Access, Allocation, BufferKey, Bytes, Mode, OwnedAccess, Span};
+pub use access::{Access, Allocation, BufferKey, Bytes, Mode, OwnedAccess, Span, StandsFor};
 pub use access_index::AccessIndex;
 pub use backend::Backend;
 pub use clock::{Clock, Stamp, StreamIndex};

@@ -31,6 +31,19 @@ pub fn wait_for_access(access: &Access<'_>, operation: &Operation) -> Result<()>
     Ok(())
 }
 
+/// Whether the host may make `access` now. This never blocks, but has an open batch sent that is in the way.
+pub fn poll_access(access: &Access<'_>, operation: &Operation) -> Result<bool> {
+    thread::check_uncaptured(operation)?;
+    let mut is_free = true;
+    for &stamp in access.unfinished(&StreamSlots).stamps() {
+        if !poll(stamp, operation)? {
+            host::request_send(stamp);
+            is_free = false;
+        }
+    }
+    Ok(is_free)
+}
+
 /// Blocks until the stream's work so far is done.
 pub fn synchronize(stream: &StreamRef, operation: &Operation) -> Result<()> {
     stream.check(operation)?;

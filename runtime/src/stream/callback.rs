@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Stream;
 use crate::error::{Operation, Result};
+use crate::order::Access;
 use crate::recorder::callback::{Callback, Code};
 use crate::recorder::{self, Work, trace};
 
@@ -23,23 +24,23 @@ impl Stream {
     #[track_caller]
     pub fn call_host(&self, code: impl FnMut() + Send + 'static) -> Result<()> {
         let _site = trace::called();
-        self.queue_callback(Code::Repeatable(Box::new(code)))
+        self.queue_callback(Code::Repeatable(Box::new(code)), &[])
     }
 
     /// Like [`call_host`](Self::call_host), for code that can run only once, and so cannot be captured.
     #[track_caller]
     pub fn call_host_once<F: FnOnce() + Send + 'static>(&self, code: F) -> Result<()> {
         let _site = trace::called();
-        self.queue_callback(Code::Once(Box::new(code)))
+        self.queue_callback(Code::Once(Box::new(code)), &[])
     }
 
-    fn queue_callback(&self, code: Code) -> Result<()> {
+    pub(crate) fn queue_callback(&self, code: Code, accesses: &[Access<'_>]) -> Result<()> {
         let mut callback = Some(Callback {
             code,
             panics: Arc::clone(&self.shared.panics),
         });
         let mut work = Work::Callback(&mut callback);
-        // SAFETY: the code is safe Rust that borrows nothing, so it may run on any thread at any time.
-        unsafe { recorder::perform(&self.inner, &OPERATION, &[], &mut work) }.map(drop)
+        // SAFETY: the code is `Send`, and borrows nothing but the memory of `accesses`.
+        unsafe { recorder::perform(&self.inner, &OPERATION, accesses, &mut work) }.map(drop)
     }
 }

@@ -1,6 +1,7 @@
 //! What kernelbind's tests share.
 
 pub mod foreign;
+pub mod pages;
 pub mod program;
 pub mod variables;
 
@@ -68,6 +69,7 @@ pub fn device() -> Device {
     device.preload::<slow_copy::Kernel>().unwrap();
     device.preload::<mix::Kernel>().unwrap();
     device.preload::<exchange::Kernel>().unwrap();
+    device.preload::<pages::mix_pages::Kernel>().unwrap();
     device
 }
 

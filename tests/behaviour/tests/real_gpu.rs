@@ -3,8 +3,9 @@
 use std::ptr;
 
 use cudarc::driver::sys;
-use kernelbind::{Device, Error, Result, kernel};
-use kernelbind_tests::{SLOW, alone, refuse_simulator, slow_copy, stream};
+use kernelbind::{Device, DevicePtr, Error, PagePool, Pointees, Result, kernel};
+use kernelbind_tests::pages::set_of;
+use kernelbind_tests::{SLOW, alone, refuse_simulator, slow_copy, stream, streams};
 
 #[kernel]
 unsafe extern "C" {
@@ -13,6 +14,9 @@ unsafe extern "C" {
 
     #[launch(grid = 1, block = 1)]
     safe fn new_ptx_and_cubin(#[len(1)] out: &mut [u32]);
+
+    #[launch(grid = 1, block = 1)]
+    fn meet(arrivals: DevicePtr<u32>, pool: DevicePtr<u32>, element: u32, pages: Pointees);
 }
 
 #[test]
@@ -87,6 +91,30 @@ fn a_context_that_is_not_primary_counts_as_a_device_on_a_real_gpu() {
         assert!(matches!(wrapped, Err(Error::WrongContext { .. })));
         b.copy_between_devices(&y, &mut z)?;
         assert_eq!((b.download(&y)?, ours.download(&z)?), (vec![5], vec![5]));
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a real GPU"]
+fn kernels_on_disjoint_page_sets_run_at_the_same_time_on_a_real_gpu() {
+    refuse_simulator();
+    // Alone, since the streams of other tests could share a hardware queue with these.
+    alone(|| {
+        let streams = streams::<2>();
+        let first = &streams[0];
+        first.device().preload::<meet::Kernel>()?;
+        let (pool, arrivals) = (PagePool::new(first.zeros(2)?, 1)?, first.zeros(1)?);
+        first.synchronize()?;
+        let mut sets = [set_of(&pool, 1)?, set_of(&pool, 1)?];
+        for (stream, set) in streams.iter().zip(&mut sets) {
+            let (page, pages) = (set.pages()[0], Pointees::new().write_pages([set]));
+            // SAFETY: each writes its own page, and `arrivals` is used atomically and outlasts both.
+            unsafe { meet::launch(stream, (arrivals.device_ptr(), pool.base(), page, pages)) }?;
+        }
+        for set in &sets {
+            assert_eq!(first.download(&set.page(0))?, [2]);
+        }
         Ok(())
     });
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod by_hand;
 mod callbacks;
+mod carving;
 mod conditions;
 mod device;
 mod errors;
@@ -11,6 +12,7 @@ mod launches;
 mod memory;
 mod new_threads;
 mod ordering;
+mod pages;
 mod pinned;
 mod pools;
 mod signals;

@@ -2,8 +2,10 @@
 
 use std::mem;
 
-use kernelbind::{Error, Pinned, Result};
-use kernelbind_tests::{LARGE, SLOW, counting, device, slow_copy, stream, streams};
+use kernelbind::{Error, Pinned, Result, Until};
+use kernelbind_tests::{
+    LARGE, SLOW, batched, counting, device, eventually, message, mix, slow_copy, stream, streams,
+};
 
 #[test]
 #[ignore = "needs a CUDA driver"]
@@ -71,5 +73,100 @@ fn sizes_at_the_extremes() -> Result<()> {
         device().pinned_zeros::<u64>(usize::MAX),
         Err(Error::OutOfHostMemory { .. })
     ));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn kernels_read_and_write_pinned_memory_in_order_with_the_host() -> Result<()> {
+    let [a, b] = streams();
+    let (mut input, mut output) = (device().pinned_from(&[1, 2])?, device().pinned_zeros(2)?);
+    slow_copy::launch(&a, (SLOW, &input.mapped(), &mut output.mapped_mut()))?;
+    mix::launch(&b, (0, None, None, &mut output.mapped_mut()))?;
+    input.host_mut()?.fill(0);
+    assert_eq!(output.host()?, [31, 62]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn copies_and_fills_take_mapped_memory_too() -> Result<()> {
+    for stream in [stream(), batched()] {
+        let (mut x, mut y) = (device().pinned_zeros(2)?, device().pinned_zeros(2)?);
+        let mut on_device = stream.zeros(2)?;
+        slow_copy::launch(&stream, (SLOW, &on_device, &mut x.mapped_mut()))?;
+        stream.upload_to(&[1, 2], &mut x.mapped_mut())?;
+        stream.copy(&x.mapped(), &mut on_device)?;
+        slow_copy::launch(&stream, (SLOW, &on_device, &mut y.mapped_mut()))?;
+        stream.fill(&mut y.mapped_mut().slice_mut(1..), 9)?;
+        stream.copy(&y.mapped(), &mut x.mapped_mut())?;
+        assert_eq!(stream.download(&x.mapped())?, [1, 9]);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn asking_for_pinned_memory_never_waits() -> Result<()> {
+    let stream = stream();
+    let (mut x, mut pinned) = (stream.upload(&[7])?, device().pinned_from(&[1, 2, 3])?);
+    let signal = device().new_signal(0)?;
+    stream.wait_value(&signal, Until::Reaches(1))?;
+    stream.download_pinned(&x, &mut pinned.slice_mut(..1))?;
+    stream.upload_pinned(&pinned.slice(1..2), &mut x)?;
+    assert_eq!(pinned.try_host()?, None);
+    assert_eq!(pinned.slice(1..).try_host()?, Some(&[2, 3][..]));
+    assert_eq!(pinned.slice_mut(1..).try_host_mut()?, None);
+    assert_eq!(pinned.slice_mut(2..).try_host_mut()?, Some(&mut [3][..]));
+    signal.set(1);
+    eventually(|| pinned.try_host_mut().unwrap().is_some());
+    assert_eq!(pinned.try_host()?, Some(&[7, 2, 3][..]));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn asking_for_pinned_memory_has_the_batch_sent_that_writes_it() -> Result<()> {
+    let (stream, mut pinned) = (batched(), device().pinned_zeros(1)?);
+    for round in 0..4 {
+        for value in 0..4 {
+            stream.fill(&mut pinned.mapped_mut(), 4 * round + value)?;
+        }
+        eventually(|| pinned.try_host().unwrap() == Some(&[4 * round + 3]));
+    }
+    assert!(stream.batch_counters().replayed > 0);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_callback_is_ordered_by_the_slices_that_it_declares() -> Result<()> {
+    let [a, b, c] = streams();
+    let (mut input, mut sum) = (device().pinned_zeros(3)?, device().pinned_zeros(1)?);
+    let mut result = c.zeros::<u32>(1)?;
+    slow_copy::launch(&a, (SLOW, &a.upload(&[1, 2, 3])?, &mut input.mapped_mut()))?;
+    b.call_host_with((&input.slice(1..), &mut sum), |(input, sum)| {
+        sum[0] = input.iter().sum();
+    })?;
+    drop(input);
+    let _reuse = device().pinned_zeros::<u32>(3)?;
+    c.upload_pinned(&sum, &mut result)?;
+    assert_eq!(c.download(&result)?, [5]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_graph_needs_the_slices_of_its_callbacks() -> Result<()> {
+    let stream = stream();
+    let mut graph = stream.capture(device().pinned_zeros::<u32>(1)?, |count, stream| {
+        stream.call_host_with(count, |count| count[0] += 1)
+    })?;
+    graph.launch(&stream)?;
+    graph.launch(&stream)?;
+    assert_eq!(graph.resources().host()?, [2]);
+    let other = device().pinned_zeros(1)?;
+    graph.with_resources_mut(|count| *count = other);
+    assert!(message(graph.launch(&stream)).contains("`slices` in node 0 (host callback)"));
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Random programs over every operation, each with the result that running it in order gives.
 
+mod paged;
+
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver};
@@ -11,6 +13,7 @@ use kernelbind::{
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
+use self::paged::Paged;
 use crate::{exchange, mix, slow_copy};
 
 const MOST_STREAMS: usize = 8;
@@ -59,6 +62,7 @@ pub fn run(device: &Device, commons: &Commons, seed: u64, steps: usize) -> Resul
         buffers: Vec::new(),
         pinned: None,
         pool: None,
+        paged: None,
         events: Vec::new(),
         callbacks: Vec::new(),
     };
@@ -76,6 +80,7 @@ struct Program<'a> {
     buffers: Vec<Modelled>,
     pinned: Option<(Pinned<u32>, Vec<u32>)>,
     pool: Option<MemoryPool>,
+    paged: Option<Paged>,
     events: Vec<Event>,
     callbacks: Vec<(Stream, Receiver<()>)>,
 }
@@ -99,6 +104,9 @@ impl Program<'_> {
         if stream.is_batched() && self.random.random_bool(0.15) {
             return self.repeat(&stream);
         }
+        if self.seed.is_multiple_of(3) && self.random.random_bool(0.5) {
+            return self.on_pages(&stream);
+        }
         // The operation writes `target`, which is then put back, and may read any of the others.
         let index = self.random.random_range(0..self.buffers.len());
         let mut target = self.buffers.swap_remove(index);
@@ -110,7 +118,14 @@ impl Program<'_> {
                 passed.push(target);
                 return Ok(());
             }
-            10..20 => self.allocate(&stream)?,
+            10..18 => self.allocate(&stream)?,
+            18..20 => {
+                let Modelled(buffer, mut model) = target;
+                let middle = self.random.random_range(0..=model.len());
+                let (first, second) = buffer.into_split(middle);
+                self.buffers.push(Modelled(second, model.split_off(middle)));
+                target = Modelled(first, model);
+            }
             20..62 => self.between_buffers(&stream, &mut target)?,
             62..80 => self.within_buffer(&stream, &mut target)?,
             80..90 => self.through_pinned(&stream, &mut target)?,
@@ -144,7 +159,7 @@ impl Program<'_> {
         let salt = self.random.random_range(1..3);
         let mut runs: Vec<_> = (self.buffers.iter_mut())
             .flat_map(|Modelled(buffer, model)| {
-                buffer.chunks_mut(4).zip(model.chunks_mut(4)).take(2)
+                buffer.chunks_mut(4).zip(model.chunks_exact_mut(4)).take(2)
             })
             .take(6)
             .collect();
@@ -191,6 +206,7 @@ impl Program<'_> {
                 self.seed
             );
         }
+        self.check_pages()?;
         if let Some((pinned, model)) = &self.pinned {
             assert_eq!(pinned.host()?, model, "seed {}", self.seed);
         }
@@ -386,7 +402,7 @@ impl Program<'_> {
             none => none.insert((self.device.pinned_from(&[7; 48])?, vec![7; 48])),
         };
         let (mut host, host_model) = (pinned.slice_mut(here.clone()), &mut pinned_model[here]);
-        match self.random.random_range(0..9) {
+        match self.random.random_range(0..13) {
             0..3 => {
                 model[there.clone()].copy_from_slice(host_model);
                 stream.upload_pinned(&host, &mut buffer.slice_mut(there))?;
@@ -399,6 +415,25 @@ impl Program<'_> {
             7 => {
                 host_model.fill(self.random.random());
                 host.host_mut()?.copy_from_slice(host_model);
+            }
+            8 => {
+                mixed(host_model, 1, &model[there.clone()], None);
+                let from = buffer.slice(there);
+                mix::launch(stream, (1, Some(&from), None, &mut host.mapped_mut()))?;
+            }
+            9 => {
+                mixed(&mut model[there.clone()], 2, host_model, None);
+                let mut to = buffer.slice_mut(there);
+                mix::launch(stream, (2, Some(&host.mapped()), None, &mut to))?;
+            }
+            10 => {
+                host_model.reverse();
+                stream.call_host_with(&mut host, |elements| elements.reverse())?;
+            }
+            11 => {
+                if let Some(elements) = host.try_host()? {
+                    assert_eq!(elements, host_model, "seed {}", self.seed);
+                }
             }
             _ => self.pinned = None,
         }
