@@ -68,6 +68,13 @@ pub fn request_send(stamp: Stamp) {
     }
 }
 
+/// Sends the operation's batch and records its event, unless that has been done.
+#[cfg(feature = "dlpack")]
+pub fn flush(stamp: Stamp) -> driver::Result<()> {
+    let slot = StreamSlot::get(stamp.stream);
+    slot.order.flush_through(slot, stamp.tick)
+}
+
 /// Whether they are all complete. This never blocks.
 pub fn poll_all(operations: &Clock) -> driver::Result<bool> {
     for &stamp in operations.stamps() {

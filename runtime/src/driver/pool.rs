@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_uint};
 use super::{Gpu, Result, call, handle, relaxed};
 
 const ALLOCATION_PINNED: c_uint = 1;
-const LOCATION_DEVICE: c_uint = 1;
+pub(super) const LOCATION_DEVICE: c_uint = 1;
 
 handle! {
     /// A `CUmemoryPool`. Whoever destroys one makes sure that no copy of it is used afterwards.
@@ -71,7 +71,7 @@ impl Pool {
 
     pub fn set_release_threshold(self, bytes: usize) -> Result<()> {
         let mut bytes = bytes as u64;
-        // SAFETY: as above.
+        // SAFETY: the handle is live, and the driver reads the threshold as the `u64` that `bytes` is.
         unsafe {
             relaxed!(cuMemPoolSetAttribute(
                 self,

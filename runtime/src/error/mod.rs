@@ -14,9 +14,28 @@ pub use with::ErrorWith;
 use crate::driver::DriverError;
 
 /// The result of a kernelbind call.
+///
+/// ```
+/// fn round_trip(stream: &kernelbind::Stream, values: &[u8]) -> kernelbind::Result<Vec<u8>> {
+///     stream.download(&stream.upload(values)?)
+/// }
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// assert_eq!(round_trip(&stream, &[1, 2])?, [1, 2]);
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Unless the driver itself failed, no work was queued.
+///
+/// ```
+/// use kernelbind::Error;
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let error = stream.upload_to(&[1u8, 2], &mut stream.zeros(3)?).unwrap_err();
+/// assert!(matches!(error, Error::LengthMismatch { .. }), "{error}");
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 #[allow(
@@ -308,9 +327,8 @@ pub enum Error {
 
     /// The kernel's PTX is newer than the driver, and no cubin of it runs on this GPU.
     #[error(
-        "{operation}: the kernel is PTX {ptx}, which is too new for this CUDA {0}.{1} driver; add \
-         `.arch(\"sm_{capability}\")` in build.rs to embed a cubin, build with nvcc {0}.{1} or older, or update the driver",
-        .driver.0, .driver.1
+        "{operation}: the kernel is PTX {ptx}, which is too new for this CUDA {0}.{1} driver{2}",
+        .driver.0, .driver.1, details::newer_ptx_advice(.ptx, *.driver, *.capability, *.cubin)
     )]
     #[non_exhaustive]
     NewerPtx {
@@ -318,6 +336,9 @@ pub enum Error {
         ptx: String,
         driver: (u32, u32),
         capability: u32,
+        /// Why the driver refused the cubin, if there is one for this GPU.
+        #[source]
+        cubin: Option<DriverError>,
     },
 
     /// The driver could not compile the kernel's PTX.
@@ -366,6 +387,16 @@ pub enum Error {
     )]
     #[non_exhaustive]
     ForeignCapture { operation: Operation },
+
+    /// The driver could not capture what a library, or other code in a commit, queued.
+    #[error("{operation}: its work could not be captured: {reason} ({cause})")]
+    #[non_exhaustive]
+    ForeignWorkNotCaptured {
+        operation: Operation,
+        reason: &'static str,
+        #[source]
+        cause: DriverError,
+    },
 
     /// The closure that was to make a graph panicked.
     #[error("{operation}: the closure panicked: {message}")]

@@ -14,24 +14,28 @@ use crate::plain::Plain;
 /// Contiguous elements on a device, whoever allocated them, with a row-major shape and perhaps a
 /// validity bitmap.
 ///
-/// It dereferences to a [`Slice`] for reading, and [`try_mut`](Self::try_mut) gives one for
-/// writing. Dropping it never blocks.
+/// This needs the `arrow` or the `dlpack` feature.
 ///
-/// ```no_run
-/// # fn example(stream: &kernelbind::Stream) -> kernelbind::Result<()> {
+/// It dereferences to a [`Slice`] for reading, and [`try_mut`](Self::try_mut) gives one for
+/// writing. It drops as the [`Buffer`] or [`Imported`] that it was made from.
+///
+/// ```
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
 /// let mut column = kernelbind::Column::from(stream.zeros::<f32>(6)?);
 /// column.reshape(&[2, 3])?;
 /// stream.fill(column.try_mut()?, 1.0)?;
 /// assert_eq!(stream.download(&column)?, [1.0; 6]);
-/// # Ok(())
-/// # }
+/// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct Column<T: Plain> {
     values: Storage<T>,
     pub(super) shape: Vec<usize>,
     pub(super) validity: Option<Storage<u8>>,
-    /// Below 8, and the values' allocation has at least this many elements before them.
-    pub(super) validity_offset: usize,
+    /// The offset of the Arrow array that the bitmap came from. The values' allocation has this many
+    /// elements before them, and the bitmap's has this many bits.
+    pub(super) array_offset: usize,
+    /// How many of the bitmap's bits are clear, if that is known.
+    pub(super) null_count: Option<usize>,
 }
 
 pub(super) enum Storage<T: Plain> {
@@ -41,6 +45,20 @@ pub(super) enum Storage<T: Plain> {
 
 /// What can be exported: a [`Column`], which the consumer then has to itself, or an `Arc` of one,
 /// which it shares read-only.
+///
+/// This needs the `arrow` or the `dlpack` feature.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+/// let column = Arc::new(kernelbind::Column::from(stream.upload(&[7i32])?));
+/// let array = stream.export_arrow(Arc::clone(&column))?;
+/// assert_eq!(stream.download(&column)?, [7]); // both sides may read it
+/// drop(array);
+/// assert!(Arc::into_inner(column).is_some());
+/// # Ok::<(), kernelbind::Error>(())
+/// ```
 pub trait Exportable: sealed::Holder + Resources + Send + 'static {}
 
 impl<T: Plain> Exportable for Column<T> {}
@@ -81,7 +99,8 @@ impl<T: Plain> Column<T> {
             shape: vec![values.get().len()],
             values,
             validity: None,
-            validity_offset: 0,
+            array_offset: 0,
+            null_count: None,
         }
     }
 
@@ -128,6 +147,7 @@ impl<T: Plain> Column<T> {
     /// If they are read-only.
     pub fn try_mut_with_validity(&mut self) -> Result<(&mut Slice<T>, Option<&mut Slice<u8>>)> {
         let validity = self.validity.as_mut().map(Storage::try_mut).transpose()?;
+        self.null_count = None;
         Ok((self.values.try_mut()?, validity))
     }
 
@@ -139,7 +159,49 @@ impl<T: Plain> Column<T> {
 
     /// The bit of the bitmap's first byte that stands for the first element.
     pub fn validity_offset(&self) -> usize {
-        self.validity_offset
+        self.array_offset % 8
+    }
+
+    /// How many elements are null, if that is known: there is no bitmap, an imported array said so,
+    /// or [`set_null_count`](Self::set_null_count) did.
+    pub fn null_count(&self) -> Option<usize> {
+        match self.validity {
+            Some(_) => self.null_count,
+            None => Some(0),
+        }
+    }
+
+    /// Says how many elements are null, for an Arrow export. Counting them would make the host wait,
+    /// and some consumers, such as cuDF, take an unknown count for none.
+    ///
+    /// The count is forgotten when the bitmap is replaced or borrowed for writing.
+    ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut column = kernelbind::Column::from(stream.upload(&[7, 0, 9])?);
+    /// column.set_validity(stream.upload(&[0b101u8])?)?;
+    /// column.set_null_count(1)?;
+    /// assert_eq!(column.null_count(), Some(1));
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the count exceeds the length, or is not zero and there is no bitmap.
+    pub fn set_null_count(&mut self, count: usize) -> Result<()> {
+        let reason = if count > self.len() {
+            format!("the null count is {count}")
+        } else if count > 0 && self.validity.is_none() {
+            format!("it has no validity bitmap for {count} nulls; call `set_validity` first")
+        } else {
+            self.null_count = Some(count);
+            return Ok(());
+        };
+        Err(Error::ColumnMismatch {
+            operation: Operation::new("set_null_count"),
+            len: self.len(),
+            reason,
+        })
     }
 
     /// Sets or replaces the validity bitmap. Its first bit stands for the first element.
@@ -161,7 +223,8 @@ impl<T: Plain> Column<T> {
             return Err(ErrorWith::new(error, bitmap));
         }
         self.validity = Some(Storage::Owned(bitmap));
-        self.validity_offset = 0;
+        self.array_offset = 0;
+        self.null_count = None;
         Ok(())
     }
 }

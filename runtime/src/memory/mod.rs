@@ -11,6 +11,7 @@ mod host_slices;
 mod page_pool;
 mod page_set;
 mod pageable;
+mod peer;
 mod pinned;
 mod pool;
 mod pool_state;

@@ -1,6 +1,6 @@
 //! Copies to, from, within and between devices.
 
-use super::{OnHost, Slice};
+use super::{OnHost, Slice, peer};
 use crate::driver::Transfer;
 use crate::error::{Error, Operation, Result};
 use crate::order::Access;
@@ -38,6 +38,14 @@ impl Stream {
     }
 
     /// Waits for earlier writes to `from`, and for this stream, and returns the elements.
+    ///
+    /// ```
+    /// # let device = kernelbind::Device::new(0)?;
+    /// # let stream = device.new_stream()?;
+    /// let x = device.new_stream()?.upload(&[1u32, 2])?;
+    /// assert_eq!(stream.download(&x)?, [1, 2]); // follows the other stream's upload
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -102,6 +110,15 @@ impl Stream {
 
     /// Queues a copy within the device.
     ///
+    /// ```
+    /// # let stream = kernelbind::Device::new(0)?.new_stream()?;
+    /// let mut x = stream.upload(&[1u32, 2, 0, 0])?;
+    /// let (left, mut right) = x.split_at_mut(2);
+    /// stream.copy(&left, &mut right)?;
+    /// assert_eq!(stream.download(&x)?, [1, 2, 1, 2]);
+    /// # Ok::<(), kernelbind::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the lengths differ, or either side is on another device.
@@ -112,6 +129,9 @@ impl Stream {
     }
 
     /// Queues a copy from or to another device. It is ordered against uses on both.
+    ///
+    /// Where the devices allow, the first copy gives each device access to the other's memory, so
+    /// that the data does not pass through the host. `KERNELBIND_PEER_ACCESS=0` prevents that.
     ///
     /// # Errors
     ///
@@ -128,9 +148,11 @@ impl Stream {
             .0
             .check_health(&COPY)
             .and_then(|()| target.0.check_health(&COPY))?;
+        let from_address = from.address();
+        let to_address = to.address();
         let mut work = Work::PeerCopy {
-            from: (from.address(), source.0.context),
-            to: (to.address(), target.0.context),
+            from: (from_address, source.0.context),
+            to: (to_address, target.0.context),
             size: from.size(),
         };
         let accesses = [from.reading("from"), to.writing("to")];
@@ -140,6 +162,10 @@ impl Stream {
             &accesses[1..]
         };
         let preflight = recorder::preflight(&self.inner, &COPY, local)?;
+        if !work.is_skipped() {
+            peer::open_to(target.0, source.0, from_address);
+            peer::open_to(source.0, target.0, to_address);
+        }
         // SAFETY: the lengths are equal, and the accesses name both sides.
         unsafe { preflight.across_devices(&accesses).commit(&mut work) }.map(drop)
     }

@@ -7,7 +7,7 @@ use super::{Access, Backend, Clock, EventLog, EventLogs, Stamp, StreamIndex};
 
 /// How many segments a stream may add to histories before it asks the driver how far it has got.
 /// A history forgets an operation only once that is known to be complete.
-const SEGMENTS_BETWEEN_POLLS: usize = 256;
+const SEGMENTS_BETWEEN_POLLS: usize = 128;
 
 /// How many events a stream creates before it asks which are done. One query costs up to a third
 /// of a launch and frees most of them. More events would fall out of the processor's caches.
@@ -146,6 +146,25 @@ impl StreamTracker {
             },
         );
         self.new_segments += usize::from(has_grown);
+    }
+
+    /// Records `accesses` as if the latest operation had made them too. This makes no driver call.
+    ///
+    /// Returns `false` if one of them would need a wait. The others stay recorded, which is harmless.
+    pub fn add_to_latest(
+        &mut self,
+        logs: &impl EventLogs,
+        log: &EventLog,
+        accesses: &[Access<'_>],
+    ) -> bool {
+        self.waits.clear();
+        for access in accesses {
+            self.record_slowly(logs, access, false);
+        }
+        if !log.covers(self.tick) {
+            self.stamps += accesses.len();
+        }
+        self.waits.is_empty()
     }
 
     /// Adds `earlier` to `waits`, unless the stream follows it or it is complete.

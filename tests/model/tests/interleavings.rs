@@ -37,6 +37,8 @@ struct Driver {
     batched: Past,
     /// The last operation of each event waited for since the stream's last operation.
     waited: [Vec<usize>; STREAMS],
+    /// What was wrong. A panic would have to unwind through loom's locks, so it is put off to the end.
+    findings: Vec<String>,
 }
 
 struct World {
@@ -174,19 +176,15 @@ impl Driver {
             let follows = self.streams[stream].contains(&earlier)
                 || self.unsent[stream].contains(&earlier)
                 || self.complete.contains(&earlier);
-            assert!(
-                follows || !conflict(accesses, theirs),
-                "{accesses:?} does not follow {theirs:?}"
-            );
+            if !follows && conflict(accesses, theirs) {
+                (self.findings).push(format!("{accesses:?} does not follow {theirs:?}"));
+            }
         }
         for waited in self.waited[stream].drain(..) {
-            assert!(
-                alone
-                    || self.batched.contains(&waited)
-                    || conflict(accesses, &self.operations[waited]),
-                "{accesses:?} waited for {:?}",
-                self.operations[waited]
-            );
+            let theirs = &self.operations[waited];
+            if !alone && !self.batched.contains(&waited) && !conflict(accesses, theirs) {
+                (self.findings).push(format!("{accesses:?} waited for {theirs:?}"));
+            }
         }
         if policy == EventPolicy::Batched {
             self.unsent[stream].insert(self.operations.len());
@@ -218,6 +216,9 @@ fn check(before: fn(&World), left: fn(&World), right: fn(&World)) {
         left(&world);
         other.join().unwrap();
         world.submit(2, &[whole(0, Write), whole(1, Write)]);
+        let findings = std::mem::take(&mut world.driver.lock().unwrap().findings);
+        drop(world);
+        assert!(findings.is_empty(), "{findings:?}");
     });
 }
 

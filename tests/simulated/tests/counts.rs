@@ -122,9 +122,9 @@ fn a_module_is_loaded_once_on_first_use() {
         let launch = || mix::launch(&stream, (1, None, None, &mut stream.zeros(1)?));
         std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| launch().unwrap())));
         assert_eq!(simulator().live().modules(), 1);
-        // Each of the three kernels that this preloads has two variants.
+        // This preloads a second module and four kernels, each of which has two variants.
         std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(device)));
-        assert_eq!(simulator().live().modules(), 1 + 3 * 2);
+        assert_eq!(simulator().live().modules(), 2 + 4 * 2);
         Ok(())
     });
 }

@@ -5,11 +5,14 @@ use std::ptr::{self, NonNull};
 
 use super::ffi::{DataType, Description, Header, Legacy, MAJOR, MINOR, READ_ONLY, Versioned};
 use super::{Abi, Tensor};
+use crate::device::{StreamSlots, host};
 use crate::error::ErrorWith;
 use crate::error::{Operation, Result};
+use crate::graph::{Resources, with_accesses};
 use crate::interop::Exportable;
 use crate::interop::descriptor::{CUDA, drop_without_unwinding, pointer, refusal};
-use crate::interop::fence::{Shared, fence};
+use crate::interop::fence::fence;
+use crate::interop::handoff::{Direction, Handoff};
 use crate::recorder::trace;
 use crate::stream::{Device, Stream};
 
@@ -33,14 +36,15 @@ impl Tensor {
     /// | `None` or 1 | the legacy default stream |
     /// | 2 | this thread's default stream |
     /// | above 2 | the stream with that handle |
-    /// | -1 | nothing |
+    /// | -1 | nothing, though a batch that holds them is sent |
     ///
     /// The deleter may be called on any thread. Later uses of the memory, and its release, follow
     /// all that the stream has queued by then.
     ///
     /// # Safety
     ///
-    /// A handle stays valid until the deleter has been called.
+    /// A handle stays valid until the deleter has been called. If that is in a host function, a
+    /// background thread uses the handle afterwards, so it must stay valid for good.
     ///
     /// # Errors
     ///
@@ -58,10 +62,11 @@ impl Tensor {
         let prepared = check(&column, is_read_only, abi)
             .map_err(refusal(EXPORT))
             .and_then(|dtype| {
-                // SAFETY: the caller's promise.
+                // SAFETY: the caller keeps the stream's handle valid until the deleter is called.
                 let consumer = unsafe { consumer(&device, stream) }?;
-                if let Some(consumer) = &consumer {
-                    fence(consumer, &EXPORT, &mut column)?;
+                match &consumer {
+                    Some(consumer) => drop(fence(consumer, &EXPORT, &mut column)?),
+                    None => send_batches(&mut column)?,
                 }
                 Ok((dtype, consumer))
             });
@@ -83,7 +88,10 @@ impl Tensor {
             strides: shape.wrapping_add(ndim),
             byte_offset: 0,
         };
-        let (column, context) = (Box::new(Shared::new(consumer, column)), ptr::null_mut());
+        let (column, context) = (
+            Box::new(Handoff::new(Direction::Export, consumer, column)),
+            ptr::null_mut(),
+        );
         let managed = match abi {
             Abi::Versioned => {
                 let managed = Versioned {
@@ -131,7 +139,8 @@ unsafe fn consumer(device: &Device, stream: Option<i64>) -> Result<Option<Stream
     match stream.unwrap_or(1) {
         -1 => Ok(None),
         handle @ 1.. => {
-            // SAFETY: the caller's promise. The driver numbers its default streams the same way.
+            // SAFETY: the caller keeps the handle valid until the export, which holds the result, has
+            // ended. DLPack numbers the default streams as the driver does.
             unsafe { device.wrap_stream(ptr::with_exposed_provenance_mut(handle as usize)) }
                 .map(Some)
         }
@@ -142,14 +151,33 @@ unsafe fn consumer(device: &Device, stream: Option<i64>) -> Result<Option<Stream
     }
 }
 
+/// Has every use of `resources` that conflicts reach the driver, for a consumer that waits for the
+/// device by itself.
+fn send_batches(resources: &mut impl Resources) -> Result<()> {
+    with_accesses(resources, |accesses| {
+        for access in accesses {
+            for &stamp in access.unfinished(&StreamSlots).stamps() {
+                if host::may_be_unsent(stamp) {
+                    let device = host::device_of(stamp);
+                    device.check(&EXPORT)?;
+                    host::flush(stamp).map_err(|cause| device.blame(&EXPORT, cause))?;
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
 /// The extents and then the strides. A column's shape overflows neither.
 fn shape_and_strides(shape: &[usize]) -> Vec<i64> {
-    let extents = shape.iter().map(|&extent| extent as i64);
-    let stride = |axis| extents.clone().skip(axis + 1).map(|e| e.max(1)).product();
-    extents
-        .clone()
-        .chain((0..shape.len()).map(stride))
-        .collect()
+    let mut lists = vec![0; 2 * shape.len()];
+    let mut stride = 1;
+    for (axis, &extent) in shape.iter().enumerate().rev() {
+        lists[axis] = extent as i64;
+        lists[shape.len() + axis] = stride;
+        stride *= extent.max(1) as i64;
+    }
+    lists
 }
 
 fn leak<M>(managed: M, shape_and_strides: Vec<i64>, column: Box<dyn Send>) -> NonNull<c_void> {
@@ -166,7 +194,8 @@ fn leak<M>(managed: M, shape_and_strides: Vec<i64>, column: Box<dyn Send>) -> No
 /// `managed` is null, or is from `leak::<M>` and is not used again.
 unsafe extern "C" fn delete<M>(managed: *mut c_void) {
     if !managed.is_null() {
-        // SAFETY: the caller's promise.
+        // SAFETY: a pointer that is not null is the box that `leak::<M>` made, and this is its last
+        // use.
         drop_without_unwinding(unsafe { Box::from_raw(managed.cast::<Export<M>>()) });
     }
 }

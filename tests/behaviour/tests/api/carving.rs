@@ -63,11 +63,12 @@ fn owned_parts_keep_the_memory_until_the_last_is_dropped_and_its_uses_are_over()
     assert_eq!(pool.used_bytes(), 12);
 
     let source = a.upload(&[5])?;
-    let worker = thread::spawn(move || slow_copy::launch(&b, (SLOW, &source, &mut second)));
+    let theirs = b.clone();
+    let worker = thread::spawn(move || slow_copy::launch(&theirs, (SLOW, &source, &mut second)));
     worker.join().unwrap()?;
     assert_eq!(pool.used_bytes(), 0);
     let next = a.upload_in(&pool, &[7u32; 3])?;
-    device().synchronize()?;
+    b.synchronize()?;
     assert_eq!(a.download(&next)?, [7; 3]);
     Ok(())
 }

@@ -100,7 +100,7 @@ fn the_first_set_follows_the_buffers_uses_and_the_buffers_next_use_follows_every
     drop((first, second));
     assert_eq!(memory.used_bytes(), 0);
     let next = a.upload_in(&memory, &[7; 2 * LEN])?;
-    device().synchronize()?;
+    b.synchronize().and(c.synchronize())?;
     assert_eq!(a.download(&next)?, [7; 2 * LEN]);
     assert_eq!(a.download(&seen)?, [33; LEN]);
     Ok(())
