@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::types::Type;
+use crate::types::{Kind, Type};
 
 /// A `__global__` function.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
     /// The C++ name with namespaces and template arguments.
     pub name: String,
@@ -38,6 +38,17 @@ impl Kernel {
         let mut fields = self.params.iter().flat_map(|param| &param.fields);
         fields.any(|field| field.used)
     }
+}
+
+/// An `extern "C"` host function of a host file.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Launcher {
+    /// Its name and parameters. The entry is the symbol of the function through which Rust calls it.
+    ///
+    /// Nothing is known of what it does, so a pointer is read-only if it is `const`, and otherwise unknown.
+    pub function: Kernel,
+    /// What it returns, unless that is `void`.
+    pub result: Option<Param>,
 }
 
 /// What one image says of a kernel.
@@ -87,6 +98,22 @@ impl Param {
     /// Whether C++ has `T&`, which is passed as a pointer.
     pub fn is_reference(&self) -> bool {
         self.spelling.ends_with('&') || self.spelling.contains("(&)")
+    }
+
+    /// Whether C++ has `cudaStream_t`.
+    pub fn is_stream(&self) -> bool {
+        self.spelling == "CUstream_st*"
+    }
+
+    /// Whether a stream's handle could be passed in it, as in a `void*` or an `int64_t`.
+    pub fn can_hold_stream(&self) -> bool {
+        let layout = self.ty.layout();
+        match (self.ty, layout.kind) {
+            _ if layout.indirection > 0 || layout.lanes > 1 => false,
+            (Type::Value(_), Kind::Signed | Kind::Unsigned) => layout.size == 8,
+            (Type::Value(_), _) => false,
+            (_, kind) => kind == Kind::Void,
+        }
     }
 
     /// The pointer or tensor map that starts `offset` bytes into the parameter.

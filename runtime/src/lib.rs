@@ -111,6 +111,7 @@ pub mod __private {
         Accesses, Argument, ArgumentType, FixedBlock, Image, Kernel, Module, Packer, Place,
         Pointer, Variable, VariableUse, Vouched, argument, checked, exact, largest,
     };
+    pub use crate::launch::{Aligned, HostPointer, Launcher, with_pointees};
     pub use crate::layout::{Kind, Layout};
     pub use crate::plain::{ByValue, element_layout, element_type, value_layout, value_type};
     pub use crate::reflect::{

@@ -32,6 +32,9 @@ impl Error {
             | Self::Pages { operation, .. }
             | Self::TooShort { operation, .. }
             | Self::Misaligned { operation, .. }
+            | Self::WrongTag { operation, .. }
+            | Self::InnerCall { operation, .. }
+            | Self::Exception { operation, .. }
             | Self::Requirement { operation, .. }
             | Self::Arithmetic { operation, .. }
             | Self::Shape { operation, .. }

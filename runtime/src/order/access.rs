@@ -51,6 +51,8 @@ pub struct Allocation {
     /// `Some` if it stands for a set of pages, and then the memory of their pool. The set has no memory
     /// of its own. Its bytes are numbered as the pool's are, from the pool's start.
     pub page_pool: Option<Span>,
+    /// The address of its first byte, by which a launcher's pointers are traced to it. A variable has 0.
+    pub address: u64,
 }
 
 impl Allocation {
@@ -67,6 +69,7 @@ impl Allocation {
             tracker: AccessTracker::default(),
             variable_lock: None,
             page_pool: None,
+            address: 0,
         }
     }
 
