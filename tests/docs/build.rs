@@ -32,8 +32,9 @@ fn main() {
             match &*language {
                 "cuda" => {
                     let source = out_dir.join(format!("{name}.cu"));
+                    let is_host_code = code.contains("<<<");
                     fs::write(&source, code).unwrap();
-                    if page == "launchers" {
+                    if is_host_code {
                         build.host_file(source);
                     } else {
                         build.file(source);
