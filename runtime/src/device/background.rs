@@ -22,9 +22,6 @@ pub static CLEANER: Worker = Worker::new("kernelbind-cleaner", 500, 5000);
 /// Makes the calls that may block, such as destroying a stream, and drops the user's values.
 pub static DESTROYER: Worker = Worker::new("kernelbind-destroyer", 500, 5000);
 
-/// Sends the batches of streams that were queried or dropped. It blocks while a queue is full.
-pub static SENDER: Worker = Worker::new("kernelbind-sender", 500, 5000);
-
 /// A pause is this part of the time since the newest job came, within the worker's bounds.
 const PAUSE_DIVISOR: u32 = 64;
 
@@ -98,6 +95,17 @@ impl Worker {
             jobs.retain_mut(|job| !run_job(job));
         }
     }
+}
+
+/// Runs a job that may block for long on a thread of its own, so that it holds up no other job. Returns
+/// `false` if no thread could be started.
+pub fn run_alone(name: &str, mut job: impl FnMut() + Send + 'static) -> bool {
+    let mut job: Job = Box::new(move || {
+        job();
+        true
+    });
+    let builder = thread::Builder::new().name(name.into());
+    builder.spawn(move || run_job(&mut job)).is_ok()
 }
 
 /// Returns whether the job is finished.

@@ -5,37 +5,44 @@
 //! finds the cache over its limit. Until then, the cache may hold more than its limit.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::RangeBounds;
+use std::ops::{Bound, RangeInclusive};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::{Block, BlockOwner, DeviceState, host, stalls};
 use crate::driver;
+use crate::order::{Clock, StreamIndex};
 use crate::sync::lock;
 
-/// How many blocks of one size a search looks at. Blocks are finished in about the order of their drops.
-const MOST_TRIED: usize = 4;
-
 pub struct BlockCache {
-    /// By size, oldest first.
-    blocks: Mutex<BTreeMap<usize, VecDeque<Arc<Block>>>>,
+    /// Each queue has the oldest first. A stream's operations end in order, so a search looks only at
+    /// the first block of each queue, and a stalled stream hides no other stream's blocks.
+    queues: Mutex<BTreeMap<QueueKey, VecDeque<Arc<Block>>>>,
     bytes: AtomicUsize,
     limit: AtomicUsize,
+}
+
+/// The size of the queue's blocks, and a stream that may still be using each of them.
+type QueueKey = (usize, Option<StreamIndex>);
+
+fn queue_key(block: &Block) -> QueueKey {
+    let uses = block.unfinished();
+    (block.size, uses.stamps().first().map(|used| used.stream))
 }
 
 impl BlockOwner for BlockCache {
     fn take_back(&self, block: Arc<Block>) {
         self.bytes.fetch_add(block.size, Relaxed);
-        let mut blocks = lock(&self.blocks);
-        blocks.entry(block.size).or_default().push_back(block);
+        let key = queue_key(&block);
+        lock(&self.queues).entry(key).or_default().push_back(block);
     }
 }
 
 impl BlockCache {
     pub(super) fn new(limit: usize) -> Self {
         Self {
-            blocks: Mutex::default(),
+            queues: Mutex::default(),
             bytes: AtomicUsize::new(0),
             limit: AtomicUsize::new(limit),
         }
@@ -58,63 +65,51 @@ impl BlockCache {
         self.bytes() > self.limit()
     }
 
-    /// Takes a block of `size` bytes that `is_usable` accepts. That may call the driver, so it runs
-    /// with the cache unlocked. A block that it refuses goes behind the others.
-    pub fn take(&self, size: usize, is_usable: impl Fn(&Block) -> bool) -> Option<Arc<Block>> {
-        let count = lock(&self.blocks).get(&size)?.len();
-        for _ in 0..count.min(MOST_TRIED) {
-            let block = self.take_oldest(size)?;
+    /// Takes the smallest block, among those of these sizes, that `is_usable` accepts. That may call the
+    /// driver, so it runs with the cache unlocked.
+    pub fn take(
+        &self,
+        sizes: RangeInclusive<usize>,
+        is_usable: impl Fn(&Block) -> bool,
+    ) -> Option<Arc<Block>> {
+        let mut from = Bound::Included((*sizes.start(), None));
+        loop {
+            let key = self.next_queue(from)?;
+            if !sizes.contains(&key.0) {
+                return None;
+            }
+            let Some(block) = self.take_oldest(key) else {
+                continue;
+            };
             if is_usable(&block) {
                 return Some(block);
             }
-            self.take_back(block);
+            if queue_key(&block) == key {
+                self.bytes.fetch_add(block.size, Relaxed);
+                lock(&self.queues).entry(key).or_default().push_front(block);
+                from = Bound::Excluded(key);
+            } else {
+                // Another stream holds it up now. The block behind it may be usable.
+                self.take_back(block);
+            }
         }
-        None
     }
 
     /// Takes the smallest block, among those of these sizes, whose uses are over.
-    pub fn take_finished(&self, sizes: impl RangeBounds<usize>) -> Option<Arc<Block>> {
-        let mut from = sizes.start_bound().cloned();
-        loop {
-            let size = *lock(&self.blocks)
-                .range((from, sizes.end_bound().cloned()))
-                .next()?
-                .0;
-            if let Some(block) = self.take_finished_of(size) {
-                return Some(block);
-            }
-            from = std::ops::Bound::Excluded(size);
-        }
+    pub fn take_finished(&self, sizes: RangeInclusive<usize>) -> Option<Arc<Block>> {
+        self.take(sizes, is_finished)
     }
 
-    /// Unlike [`take`](Self::take), this keeps the order, so that a host which is far ahead of the
-    /// GPU finds each block as soon as it is finished.
-    fn take_finished_of(&self, size: usize) -> Option<Arc<Block>> {
-        for index in 0..MOST_TRIED {
-            let mut blocks = lock(&self.blocks);
-            let same_size = blocks.get_mut(&size)?;
-            // The newest is tried last, in case the oldest are all held by one stalled stream.
-            let index = if index + 1 == MOST_TRIED && same_size.len() > MOST_TRIED {
-                same_size.len() - 1
-            } else {
-                index
-            };
-            let block = same_size.remove(index)?;
-            drop(blocks);
-            if is_finished(&block) {
-                self.bytes.fetch_sub(size, Relaxed);
-                return Some(block);
-            }
-            let mut blocks = lock(&self.blocks);
-            let same_size = blocks.entry(size).or_default();
-            same_size.insert(index.min(same_size.len()), block);
-        }
-        None
+    fn next_queue(&self, from: Bound<QueueKey>) -> Option<QueueKey> {
+        let queues = lock(&self.queues);
+        let mut later = queues.range((from, Bound::Unbounded));
+        let (&key, _) = later.find(|(_, queue)| !queue.is_empty())?;
+        Some(key)
     }
 
-    fn take_oldest(&self, size: usize) -> Option<Arc<Block>> {
-        let block = lock(&self.blocks).get_mut(&size)?.pop_front()?;
-        self.bytes.fetch_sub(size, Relaxed);
+    fn take_oldest(&self, key: QueueKey) -> Option<Arc<Block>> {
+        let block = lock(&self.queues).get_mut(&key)?.pop_front()?;
+        self.bytes.fetch_sub(block.size, Relaxed);
         Some(block)
     }
 
@@ -122,14 +117,14 @@ impl BlockCache {
     /// frees nothing while a value wait or a callback is queued.
     pub fn free_finished(&self, device: &DeviceState, keep: usize) {
         stalls::if_none(|| {
-            let sizes: Vec<usize> = lock(&self.blocks).keys().rev().copied().collect();
-            for size in sizes {
-                let count = lock(&self.blocks).get(&size).map_or(0, VecDeque::len);
+            let keys: Vec<QueueKey> = lock(&self.queues).keys().rev().copied().collect();
+            for key in keys {
+                let count = lock(&self.queues).get(&key).map_or(0, VecDeque::len);
                 for _ in 0..count {
                     if self.bytes() <= keep || !device.is_healthy() {
                         return;
                     }
-                    match self.take_oldest(size) {
+                    match self.take_oldest(key) {
                         Some(block) if is_finished(&block) => free(device, &block),
                         Some(block) => self.take_back(block),
                         None => break,
@@ -137,13 +132,13 @@ impl BlockCache {
                 }
             }
         });
-        lock(&self.blocks).retain(|_, same_size| !same_size.is_empty());
+        lock(&self.queues).retain(|_, queue| !queue.is_empty());
     }
 
     /// Blocks until the uses of all blocks are over.
     pub fn wait_for_all(&self) -> driver::Result<()> {
-        let mut uses = crate::order::Clock::default();
-        for block in lock(&self.blocks).values().flatten() {
+        let mut uses = Clock::default();
+        for block in lock(&self.queues).values().flatten() {
             uses.merge(&block.unfinished());
         }
         uses.stamps()

@@ -2,7 +2,7 @@
 //!
 //! A block is freed once the host has seen its uses end, on a stream that does nothing else. Freeing
 //! it earlier on a user's stream could block the drop, and a stream that waited for the uses would
-//! hold up every free behind it. Meanwhile an allocation may take the block: see `memory::allocate`.
+//! hold up every free behind it. Meanwhile an allocation may take the block: see `memory::take_block`.
 
 use std::cmp::Reverse;
 use std::mem;

@@ -2,8 +2,9 @@
 //!
 //! # Drops and queries never block
 //!
-//! A drop makes no driver call. It puts its block, stream or graph on a list, and a background thread
-//! or a later call that may block anyway does the rest. A query calls only `cuEventQuery`, or
+//! A drop queues nothing. It puts its block, stream or graph on a list, and a background thread or a
+//! later call that may block anyway does the rest. The one exception is a hand-off that must order another
+//! library's stream: see `interop::handoff`. A query calls only `cuEventQuery`, or
 //! `cuStreamQuery` while it holds the stream's lock. The reason is that a thread which is blocked in
 //! the driver holds up other threads, as measured on driver 580:
 //!
@@ -20,7 +21,7 @@
 //!
 //! Locks are taken in this order: variable locks, then one stream's lock and its batch's, then a device's lock for
 //! sweeping its free queues, then any one of the rest. A thread waits for at most one stream's lock.
-//! Drops and queries take only locks that nobody holds during a driver call.
+//! Apart from those hand-offs, drops and queries wait only for locks that nobody holds during a driver call.
 
 pub mod background;
 mod block;

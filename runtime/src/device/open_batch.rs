@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::background::SENDER;
+use super::background;
 use super::slot::StreamSlot;
 use crate::driver;
 use crate::sync::lock;
@@ -92,15 +92,20 @@ impl StreamSlot {
         code(batch).inspect_err(|&cause| self.device.fail(cause))
     }
 
-    /// Has a background thread send the open batch, for a caller that must not block.
+    /// Has another thread send the open batch, for a caller that must not block. A stream has at most
+    /// two such threads: one that is sending, and one that waits for the stream's lock.
     pub fn request_send(&'static self) {
-        if self.is_batch_open() && !self.batch.is_send_requested.swap(true, Relaxed) {
-            SENDER.run(|| {
-                let _locked = self.order.lock();
-                self.batch.is_send_requested.store(false, Relaxed);
-                // A failure has marked the device, and later calls report it.
-                let _ = self.send_batch_for(SendCause::Needed);
-            });
+        if !self.is_batch_open() || self.batch.is_send_requested.swap(true, Relaxed) {
+            return;
+        }
+        let has_started = background::run_alone("kernelbind-sender", || {
+            let _locked = self.order.lock();
+            self.batch.is_send_requested.store(false, Relaxed);
+            // A failure has marked the device, and later calls report it.
+            let _ = self.send_batch_for(SendCause::Needed);
+        });
+        if !has_started {
+            self.batch.is_send_requested.store(false, Relaxed);
         }
     }
 }

@@ -139,6 +139,13 @@ fn last_operation(slot: &StreamSlot) -> Stamp {
     slot.order.lock().latest()
 }
 
+/// Whether all work of a dropped stream is done. A thread that is sending its last batch may keep the
+/// stream locked for long, so this does not wait for the lock.
+fn is_finished(slot: &StreamSlot) -> bool {
+    let last = slot.order.try_lock().map(|locked| locked.latest());
+    last.is_some_and(|last| host::poll(last) == Ok(true))
+}
+
 /// Checks up to `most` dropped streams, and destroys those whose work is done or has failed.
 fn destroy_finished(device: &'static DeviceState, most: usize) {
     let count = lock(&device.former_streams).to_destroy.len().min(most);
@@ -146,7 +153,7 @@ fn destroy_finished(device: &'static DeviceState, most: usize) {
         let Some(stream) = lock(&device.former_streams).to_destroy.pop_front() else {
             return;
         };
-        if host::poll(last_operation(stream.slot)) != Ok(true) && device.is_healthy() {
+        if !is_finished(stream.slot) && device.is_healthy() {
             lock(&device.former_streams).to_destroy.push_back(stream);
             continue;
         }
@@ -162,7 +169,7 @@ fn destroy_finished(device: &'static DeviceState, most: usize) {
 fn finished_slot(device: &DeviceState) -> Option<&'static StreamSlot> {
     for _ in 0..TRIES {
         let left = lock(&device.former_streams).vacated.pop_front()?;
-        if host::poll(last_operation(left.slot)) == Ok(true) {
+        if is_finished(left.slot) {
             left.slot.launches.clear();
             left.slot.set_batch(None);
             return Some(left.slot);

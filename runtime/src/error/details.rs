@@ -57,6 +57,7 @@ impl Error {
             | Self::Node { operation, .. }
             | Self::WindowMismatch { operation, .. }
             | Self::Stale { operation, .. }
+            | Self::NotByAddress { operation, .. }
             | Self::Overrun { operation, .. }
             | Self::Untracked { operation, .. }
             | Self::TensorMap { operation, .. }

@@ -230,7 +230,7 @@ pub enum Error {
         total: usize,
     },
 
-    /// A buffer does not divide into pages, or a page or a page set was used where it cannot be.
+    /// A buffer does not divide into pages, or two page sets are of different pools.
     #[error("{operation}: {reason}")]
     #[non_exhaustive]
     Pages {
@@ -545,6 +545,18 @@ pub enum Error {
         operation: Operation,
         argument: &'static str,
         address: u64,
+    },
+
+    /// A raw slice is of memory whose other uses cannot be found from an address.
+    #[error(
+        "{operation}: `{argument}` is a raw slice of {taken_from}, which cannot be ordered by its address; \
+         pass the view itself to `read` or `write`"
+    )]
+    #[non_exhaustive]
+    NotByAddress {
+        operation: Operation,
+        argument: &'static str,
+        taken_from: &'static str,
     },
 
     /// A raw slice runs past the end of the buffer that it starts in.

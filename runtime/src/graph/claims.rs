@@ -10,12 +10,9 @@ use smallvec::SmallVec;
 
 use super::contents::Contents;
 use super::page_claims::PageClaims;
+use super::resources::{NOT_LENT, ONLY_SHARED};
 use crate::error::{Error, Operation, Result};
 use crate::order::{BufferKey, Bytes, Mode, OwnedAccess, StandsFor, VariableLock};
-
-pub(super) const NOT_LENT: &str = "is not among the graph's resources; it was left out, or has been replaced, moved out or dropped";
-pub(super) const ONLY_SHARED: &str =
-    "is written, but the graph's resources only share it; give the graph the buffer or a `&mut`";
 
 #[derive(Default)]
 pub struct Claims {

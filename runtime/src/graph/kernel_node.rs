@@ -183,8 +183,9 @@ impl<R> Graph<R> {
     /// Gives a node new arguments and a new shape for later launches, without waiting:
     /// `graph.update_kernel(node, |r, slot| saxpy::bind(slot, (n, 2.0, &r.x, &mut r.y)))`.
     ///
-    /// The slices must be among the resources by the next launch. With no threads, the node is
-    /// skipped until its next update.
+    /// The slices must be among the resources by the next launch. A page set stands for all sets of its
+    /// pool that are among the resources, so the caller must put the set there. With no threads, the node
+    /// is skipped until its next update.
     ///
     /// ```
     /// # use kernelbind_docs::saxpy;

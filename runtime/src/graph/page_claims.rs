@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::claims::{NOT_LENT, ONLY_SHARED};
+use super::resources::{NOT_LENT, ONLY_SHARED};
 use crate::error::{Error, Operation, Result};
 use crate::order::{Access, BufferKey, Mode, OwnedAccess, StandsFor};
 
@@ -119,7 +119,8 @@ impl RecordedSets {
         if self.0.is_empty() {
             return Ok(());
         }
-        let lent: HashSet<_> = (loans.iter().map(|loan| (loan.memory(), loan.mode))).collect();
+        let whole = loans.iter().filter(|loan| loan.bytes().whole);
+        let lent: HashSet<_> = whole.map(|loan| (loan.memory(), loan.mode)).collect();
         for &(node, work, set) in &self.0 {
             let is_shared = lent.contains(&(set.memory(), Mode::Read));
             let is_exclusive = lent.contains(&(set.memory(), Mode::Write));

@@ -11,6 +11,11 @@ use half::{bf16, f16};
 use crate::memory::{Buffer, PagePool, PageSet, Pitched, Slice, View, ViewMut};
 use crate::order::{Access, Mode, OwnedAccess};
 
+/// Why a node may not use some memory.
+pub(super) const NOT_LENT: &str = "is not among the graph's resources; it was left out, or has been replaced, moved out or dropped";
+pub(super) const ONLY_SHARED: &str =
+    "is written, but the graph's resources only share it; give the graph the buffer or a `&mut`";
+
 /// A value that holds the memory of a [`Graph`](crate::Graph).
 ///
 /// Buffers, views, page sets, and tuples, collections and pointers of them are resources. What is behind `&`,

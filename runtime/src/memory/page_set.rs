@@ -192,7 +192,11 @@ impl<T> PageSet<T> {
     /// address is refused from now on.
     fn lose_pages(&mut self) -> Clock {
         self.block.next_generation();
-        self.block.allocation.unfinished(&StreamSlots)
+        let uses = self.block.allocation.unfinished(&StreamSlots);
+        // A stream records no event for an operation whose stamps the next one replaces on the fast
+        // path. These stamps are about to be copied, so the set's next access must take the slow path.
+        self.span.inherit(&uses);
+        uses
     }
 
     pub(crate) fn reading(&self, argument: &'static str) -> Access<'_> {
@@ -206,7 +210,7 @@ impl<T> PageSet<T> {
 
 impl<T> Drop for PageSet<T> {
     fn drop(&mut self) {
-        let uses = self.lose_pages();
+        let uses = self.block.allocation.unfinished(&StreamSlots);
         self.pool.0.give_back(&self.pages, uses);
     }
 }

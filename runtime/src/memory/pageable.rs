@@ -9,7 +9,7 @@ use super::{Pinned, Slice};
 use crate::driver::{self, Residence, Rows, Transfer};
 use crate::error::{Error, Operation, Result};
 use crate::order::{Access, Stamp};
-use crate::recorder::{self, Work, host};
+use crate::recorder::{self, LARGEST_QUICK_UPLOAD, Work, host};
 use crate::stream::Stream;
 
 /// The sizes of a staging buffer. Copies run at full speed well before the largest.
@@ -48,7 +48,8 @@ impl Stream {
         let is_read_at_once = copy.is_empty()
             || !device.reads_pageable_memory && !self.is_pinned(operation, source)?;
         // A batch can hold a copy back only if its source lasts.
-        let wants_staging = !copy.is_empty() && (!is_read_at_once || self.inner.is_batching());
+        let joins_batch = self.inner.is_batching() && size <= LARGEST_QUICK_UPLOAD;
+        let wants_staging = !copy.is_empty() && (!is_read_at_once || joins_batch);
         let mut staging = None;
         if wants_staging
             && size <= LARGEST_STAGING

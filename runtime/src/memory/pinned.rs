@@ -116,7 +116,7 @@ impl Device {
         }
         if cache.is_over_limit() {
             // Wasting part of a larger block is better than stalling the device to free it.
-            if let Some(block) = cache.take_finished(size..) {
+            if let Some(block) = cache.take_finished(size..=usize::MAX) {
                 return Ok(Some(block));
             }
             cache.free_finished(device, cache.limit() / 2);
@@ -208,6 +208,10 @@ impl<T> Slice<T, OnHost> {
 
     /// The same memory as a kernel's argument. Each of the kernel's loads then crosses the bus, so this
     /// suits a few values that are read once. It is ordered like any other use of these elements.
+    ///
+    /// Copies and fills take the view too. The driver copies from host memory to host memory on the
+    /// calling thread, so such a copy waits for its stream and cannot be captured. The same goes for a
+    /// fill whose value does not repeat within four bytes.
     ///
     /// ```
     /// # let device = kernelbind::Device::new(0)?;

@@ -26,8 +26,8 @@ pub struct RawSlice {
     size: usize,
     /// The device and the generation of the buffer that it was taken from, if it was.
     origin: Option<(usize, u64)>,
-    /// Whether it was taken from a page, whose address does not lead to its set.
-    is_page: bool,
+    /// What it was taken from, if that is memory whose address does not lead to its record.
+    taken_from: Option<&'static str>,
 }
 
 impl<T> Slice<T> {
@@ -38,7 +38,11 @@ impl<T> Slice<T> {
             address: self.address(),
             size: self.size(),
             origin: Some((self.device().0.index, self.region.generation)),
-            is_page: self.region.span.allocation().page_pool.is_some(),
+            taken_from: match self.region.span.allocation() {
+                memory if memory.page_pool.is_some() => Some("a page"),
+                memory if memory.on_host => Some("pinned memory"),
+                _ => None,
+            },
         }
     }
 }
@@ -50,7 +54,7 @@ impl RawSlice {
             address,
             size,
             origin: None,
-            is_page: false,
+            taken_from: None,
         }
     }
 
@@ -76,14 +80,13 @@ impl RawSlice {
             address,
             size,
             origin,
-            is_page,
+            taken_from,
         } = *self;
-        if is_page {
-            return Err(Error::Pages {
+        if let Some(taken_from) = taken_from {
+            return Err(Error::NotByAddress {
                 operation: *operation,
-                reason: format!(
-                    "`{argument}` is a raw slice of a page, which cannot be ordered; pass the page's view to `read` or `write`"
-                ),
+                argument,
+                taken_from,
             });
         }
         let wrong_device = |found| Error::WrongDevice {

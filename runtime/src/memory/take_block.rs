@@ -248,8 +248,8 @@ impl Request<'_> {
         self.free_all(busy).map(|()| has_any)
     }
 
-    /// The driver moves memory from one pool to another only when the host has seen it freed, so this is
-    /// the one wait of the host's that an allocation can make.
+    /// The driver moves memory from one pool to another only when the host has seen it freed, so here
+    /// an allocation makes the host wait.
     fn wait_for_other_pools(&self) -> Result<bool> {
         let device = self.pool.device;
         if self.size > device.total_memory {
@@ -274,7 +274,7 @@ impl Request<'_> {
         let device = self.pool.device;
         let is_full = self.has_too_much_pending();
         let is_usable = |block: &Block| is_full || self.needs_no_wait(&block.unfinished());
-        if let Some(block) = device.plain.take(self.size, is_usable) {
+        if let Some(block) = device.plain.take(self.size..=self.size, is_usable) {
             return Ok(Some(block));
         }
         if is_full {

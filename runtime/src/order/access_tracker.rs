@@ -14,8 +14,10 @@
 //!
 //! The [borrow rule](super) leaves three cases for what may run beside an access:
 //!
-//! - **A whole write** runs alone. It may read and change everything, with no lock.
-//! - **A whole read** runs beside reads only. Those never look at a reader's tick, never change the
+//! - **A whole write** runs alone. It may read and change everything, with no lock, so it also sees each
+//!   slot's stream and tick as a pair. A drop, `host_mut` and a page set that gains or loses pages have
+//!   the same exclusive borrow, and count as writes here.
+//! - **A whole read** runs beside reads only. Those never look at another stream's tick, never change the
 //!   writer's slot, and take only an empty reader's slot, under the lock. So the stream's own slot
 //!   stays its own. They do clear `exclusive`, but only a whole write looks at that.
 //! - **A partial access** runs beside partial accesses and, if it is a read, beside whole reads. It

@@ -35,6 +35,8 @@ pub struct StreamTracker {
     /// The latest operation.
     tick: u64,
     /// At most how many stamps in access trackers name the latest operation, or 0 if it has an event.
+    /// If the next operation replaces them all on the fast path, nobody can come to need the event. So
+    /// whoever copies a stamp to another tracker must take the first tracker off the fast path.
     stamps: usize,
     /// Whether access trackers may name an earlier operation that has no event.
     has_unflushed: bool,
@@ -199,7 +201,7 @@ impl StreamTracker {
         // A stream that asks another for an event must owe none, or the two could wait for each other.
         let lacks_event = |need: &Stamp| !backend.log(need.stream).covers(need.tick);
         // An open batch ends here, so that neither it nor its event is held up by these waits.
-        if self.has_unflushed && (backend.has_open_batch() || self.waits.iter().any(lacks_event)) {
+        if self.waits.iter().any(lacks_event) || (self.has_unflushed && backend.has_open_batch()) {
             self.record_event(backend, log, previous)?;
         }
         backend.send_batch()?;

@@ -32,7 +32,7 @@
 //! ```
 //!
 //! A new kind of operation is one more variant of [`Work`]. The compiler then asks for its driver call
-//! and its event policy, and for the node that it becomes in a graph.
+//! and its event policy.
 //!
 //! # What is promised
 //!
@@ -56,4 +56,4 @@ mod work;
 pub use batch::{Added, Batch, BatchCounters, Outcome, attach_batch};
 pub use commit::{perform, preflight};
 pub use sink::{Sink, Step};
-pub use work::{ForeignWork, KernelWork, Work};
+pub use work::{ForeignWork, KernelWork, LARGEST_QUICK_UPLOAD, Work};

@@ -9,8 +9,9 @@ use crate::error::Operation;
 use crate::order::{EventPolicy, Stamp};
 use crate::variant::Variants;
 
-/// The driver takes this much pageable memory at once. For more, it may first wait for the stream.
-const LARGEST_QUICK_UPLOAD: usize = 64 << 10;
+/// The driver takes this much pageable memory at once. For more, it may first wait for the stream. It is
+/// also the largest upload that joins a batch, which bounds the pinned memory that a batch can hold.
+pub const LARGEST_QUICK_UPLOAD: usize = 64 << 10;
 
 pub enum Work<'a> {
     /// Nothing, and in a graph an empty node.
@@ -139,7 +140,7 @@ impl Work<'_> {
         match self {
             Self::Kernel(kernel) => kernel.param_sizes().is_some(),
             Self::Transfer(_) => true,
-            Self::Upload { is_staged, .. } => *is_staged,
+            Self::Upload { is_staged, size, .. } => *is_staged && *size <= LARGEST_QUICK_UPLOAD,
             _ => false,
         }
     }

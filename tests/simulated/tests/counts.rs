@@ -1,8 +1,9 @@
 //! The driver calls that everyday work costs.
 
-use kernelbind::Result;
+use kernelbind::{PagePool, Pointees, Result};
 use kernelbind_sim_control::Calls;
 use kernelbind_simulated::{calls, queued_work, simulator};
+use kernelbind_tests::pages::{PagedJob, mix_pages, set_of};
 use kernelbind_tests::{alone, device, mix, stream, streams};
 
 fn listed(calls: &Calls) -> Vec<(&str, u64)> {
@@ -142,4 +143,25 @@ fn when_memory_runs_out_the_cache_makes_room() {
         assert!(simulator().findings().is_empty());
         Ok(())
     });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_launch_whose_pages_have_passed_on_gets_an_event_before_the_next() -> Result<()> {
+    let [stream, _other] = streams();
+    let pool = PagePool::new(stream.zeros(2)?, 1)?;
+    let mut set = set_of(&pool, 2)?;
+    let table = stream.upload(&set.pages()[..1])?;
+    let events_of_a_launch = |set: &mut _| {
+        let job = PagedJob::new(&pool, 1, &table, &table);
+        let pages = Pointees::new().write_pages([set]);
+        // SAFETY: the table names the set's first page.
+        calls(|| unsafe { mix_pages::launch(&stream, (0, job, pages)) }).get("cuEventRecord")
+    };
+    events_of_a_launch(&mut set);
+    events_of_a_launch(&mut set);
+    assert_eq!(events_of_a_launch(&mut set), 0);
+    set.truncate(1);
+    assert_eq!(events_of_a_launch(&mut set), 1);
+    Ok(())
 }

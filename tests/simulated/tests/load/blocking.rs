@@ -6,7 +6,7 @@ use std::thread;
 use kernelbind::{Buffer, Column, ForeignMemory, Readiness, Result, Stream};
 use kernelbind_sim_control::BlockedBy;
 use kernelbind_simulated::{calls, simulator};
-use kernelbind_tests::{alone, device, eventually, mix, stream, streams};
+use kernelbind_tests::{alone, batched, device, eventually, mix, stream, streams};
 
 use crate::Gate;
 
@@ -200,6 +200,33 @@ fn hand_offs_drop_during_a_download_and_beside_a_full_queue() {
         }
         let pool = device().current_pool()?;
         eventually(|| pool.used_bytes() == 0);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_batch_that_cannot_be_sent_holds_up_no_other_streams_batch() {
+    alone(|| {
+        simulator().set_queue_depth(2);
+        let (stuck, free) = (batched(), batched());
+        let (mut x, mut y) = (stuck.zeros(1)?, free.zeros(1)?);
+        let launches = |stream: &Stream, count, x: &mut Buffer<u32>| {
+            (0..count).try_for_each(|_| mix::launch(stream, (1, None, None, x)))
+        };
+        for (stream, buffer) in [(&stuck, &mut x), (&free, &mut y)] {
+            stream.synchronize()?;
+            launches(stream, 8, buffer)?;
+            stream.synchronize()?;
+        }
+        // These are held back as the start of a known sequence, and then launched one by one.
+        let _gate = Gate::holding([&stuck])?;
+        launches(&stuck, 7, &mut x)?;
+        launches(&free, 7, &mut y)?;
+        drop(stuck);
+        simulator().wait_until_blocked(BlockedBy::FullQueue);
+        eventually(|| free.is_idle().unwrap());
+        assert!(stream().is_idle()?);
         Ok(())
     });
 }

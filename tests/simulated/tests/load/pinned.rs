@@ -2,7 +2,7 @@
 
 use kernelbind_sim_control::Scope;
 use kernelbind_simulated::{calls, simulator};
-use kernelbind_tests::{alone, device, mix, stream, streams};
+use kernelbind_tests::{alone, batched, device, mix, stream, streams};
 
 use crate::Gate;
 
@@ -95,6 +95,53 @@ fn a_block_is_reused_only_after_its_uses_and_comes_back_zeroed() {
         assert_eq!(allocations(), 0);
         assert_eq!(kept[1].host()?, [0; 999]);
         assert_eq!(stream.download(&x)?, [7; 1000]);
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_stalled_streams_blocks_hide_no_finished_ones() {
+    alone(|| {
+        let (device, [stalled, busy]) = (device(), streams());
+        let (mut x, mut y) = (stalled.zeros::<u8>(4096)?, busy.zeros::<u8>(4096)?);
+        let _gate = Gate::holding([&stalled])?;
+        for _ in 0..8 {
+            stalled.upload_pinned(&device.pinned_zeros(4096)?, &mut x)?;
+        }
+        let mut previous = busy.event()?;
+        for _ in 0..200 {
+            // The newest block is always still in use, and those before it are not.
+            let gate = Gate::holding([&busy])?;
+            busy.upload_pinned(&device.pinned_zeros(4096)?, &mut y)?;
+            previous.wait()?;
+            drop(device.pinned_zeros::<u8>(4096)?);
+            previous = busy.event()?;
+            drop(gate);
+        }
+        let pinned = simulator().live().pinned_bytes();
+        assert!(pinned <= 16 * 4096, "{pinned}");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn uploads_on_a_batched_stream_that_is_never_flushed_pin_a_bounded_amount() {
+    alone(|| {
+        let stream = batched();
+        let mut x = stream.zeros::<u8>(MIB)?;
+        for _ in 0..20 {
+            stream.upload_to(&vec![1; MIB], &mut x)?;
+        }
+        assert_eq!(simulator().live().pinned_bytes(), 0);
+        for _ in 0..30_000 {
+            stream.upload_to(&[2], &mut x.slice_mut(..1))?;
+        }
+        // Each takes the smallest block. One batch is open, and the one before may be running.
+        let pinned = simulator().live().pinned_bytes();
+        assert!(pinned <= 3 * 4096 * 4096, "{pinned}");
+        assert_eq!(stream.download(&x.slice(..2))?, [2, 1]);
         Ok(())
     });
 }
