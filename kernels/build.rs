@@ -9,12 +9,13 @@ fn main() {
         "group",
         "histogram",
         "matmul",
+        "matmul_f16",
         "reduce",
         "scan",
         "transformer",
     ] {
         build.file(format!("src/{name}.cu"));
     }
-    build.compile();
+    build.strict(true).compile();
     build_ptx::export("TRANSFORMER_PTX", "src/transformer.cu");
 }
