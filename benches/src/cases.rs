@@ -71,6 +71,18 @@ const CASES: &[(&str, Prepare)] = &[
         model::graph_case(device, model::B1)
     }),
     (LARGEST_MODEL, |device| model::graph_case(device, model::B8)),
+    ("model-batched-135m", |device| {
+        model::batched_case(device, model::M135)
+    }),
+    ("model-batched-600m", |device| {
+        model::batched_case(device, model::M600)
+    }),
+    ("model-batched-1b", |device| {
+        model::batched_case(device, model::B1)
+    }),
+    ("model-batched-8b", |device| {
+        model::batched_case(device, model::B8)
+    }),
     ("crowd-500", |device| crowd::case(device, 500)),
     ("crowd-5000", |device| crowd::case(device, 5000)),
     ("graph-chain", |device| against_hand(device, 1, 256)),

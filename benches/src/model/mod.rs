@@ -4,7 +4,7 @@ mod by_hand;
 
 use std::sync::Arc;
 
-use kernelbind::{Buffer, CaptureOptions, Device, Stream, bf16, kernel};
+use kernelbind::{Buffer, CaptureOptions, Device, Stream, StreamOptions, bf16, kernel};
 use kernelbind_examples::{Captured, Config, State, Weights};
 
 use self::by_hand::ByHand;
@@ -126,8 +126,9 @@ impl Model {
         self.last - (steps - 1 - step) % 2
     }
 
-    /// The pass as plain launches on `stream`.
-    fn launched(self: &Arc<Self>, stream: Stream) -> Batch {
+    /// The pass as plain launches on a new stream.
+    fn launched(self: &Arc<Self>, options: StreamOptions) -> Batch {
+        let stream = self.stream.device().new_stream_with(options).unwrap();
         let (model, mut state) = (Arc::clone(self), self.state());
         Box::new(move |steps| {
             let time = timed(steps, |step| {
@@ -199,7 +200,19 @@ pub fn graph_case(device: &Device, config: Config) -> Case {
                 model.graph(options().early_start(false), false),
             ),
             ("updated", model.graph(options(), true)),
-            ("eager", model.launched(model.stream.clone())),
+        ],
+    }
+}
+
+/// Plain launches, of which a fifth take the position by value.
+pub fn batched_case(device: &Device, config: Config) -> Case {
+    let model = Model::new(device, config);
+    Case {
+        steps: 2,
+        ours: model.launched(StreamOptions::new().batched(true)),
+        baseline: model.captured_by_hand(),
+        peers: vec![
+            ("eager", model.launched(StreamOptions::new())),
             ("cudarc-eager", model.launched_by_cudarc()),
         ],
     }
