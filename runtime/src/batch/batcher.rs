@@ -10,11 +10,19 @@ use crate::driver;
 use crate::error::Operation;
 use crate::graph::CaptureOptions;
 use crate::order::Access;
-use crate::recorder::{Added, Batch, BatchCounters, Outcome, Work, trace};
+use crate::recorder::{Batch, BatchCounters, Outcome, Work, trace};
 use crate::sync::lock;
 
 /// The most operations in a batch.
 const LONGEST: usize = 4096;
+
+/// The most operations in a step's first batch. The GPU may be idle until that batch is sent, and then
+/// runs it while the host notes the next one.
+const FIRST_LIMIT: usize = 64;
+
+/// How many times longer each further batch of a step may be. The host notes and updates this many
+/// operations in about the time that the GPU takes for one small kernel.
+const GROWTH: usize = 4;
 
 /// A graph of fewer operations costs as much to launch as they do.
 const SHORTEST: usize = 4;
@@ -34,6 +42,8 @@ pub struct Batcher {
     stream: StreamRef,
     options: CaptureOptions,
     counters: Arc<Mutex<BatchCounters>>,
+    /// The most operations that the open batch may have.
+    limit: usize,
     /// The forms of the open batch.
     forms: Vec<Form>,
     /// A bit for each known sequence that starts with those forms. With none, the batch is not held back.
@@ -62,6 +72,7 @@ impl Batcher {
             stream,
             options,
             counters,
+            limit: FIRST_LIMIT,
             forms: Vec::new(),
             candidates: 0,
             held: Sequence::default(),
@@ -188,7 +199,10 @@ impl Batch for Batcher {
         operation: &Operation,
         accesses: &[Access<'_>],
         work: &Work<'_>,
-    ) -> driver::Result<Added> {
+    ) -> driver::Result<bool> {
+        if self.forms.len() == self.limit {
+            self.send(SendCause::Full)?;
+        }
         let position = self.forms.len();
         if position == 0 && !trace::is_timing(self.stream.device) {
             self.candidates = ((1u64 << self.known.len()) - 1) as u32;
@@ -207,10 +221,7 @@ impl Batch for Batcher {
         } else if !self.held.operations().is_empty() {
             self.launch_held_singly()?;
         }
-        Ok(Added {
-            is_held,
-            is_full: self.forms.len() >= LONGEST,
-        })
+        Ok(is_held)
     }
 
     fn send(&mut self, cause: SendCause) -> driver::Result<()> {
@@ -219,6 +230,10 @@ impl Batch for Batcher {
         self.forms.clear();
         self.held.clear();
         self.candidates = 0;
+        self.limit = match cause {
+            SendCause::Full => (GROWTH * self.limit).min(LONGEST),
+            SendCause::Flush | SendCause::Needed => FIRST_LIMIT,
+        };
         let outcome = outcome?;
         lock(&self.counters).count(operations, cause, outcome);
         trace::batch(&self.stream, operations, cause, outcome);

@@ -8,6 +8,9 @@
 //! it is one operation, and whoever needs one of its events has it sent first: see
 //! [`order`](crate::order).
 //!
+//! A long step is cut into batches of growing size, so that the GPU runs the first while the host is
+//! still noting the others.
+//!
 //! # How a batch is sent
 //!
 //! The [`Batcher`](batcher::Batcher) remembers the *forms* of its latest batches: which kernel or which

@@ -12,21 +12,16 @@ use crate::order::Access;
 /// A stream's open batch. Both methods are called with the stream locked.
 pub trait Batch: Send {
     /// Adds work that [can be batched](Work::can_be_batched), and that has been ordered and recorded.
+    /// Returns whether the batch will make the work's driver call. Otherwise the caller makes it now.
     fn add(
         &mut self,
         operation: &Operation,
         accesses: &[Access<'_>],
         work: &Work<'_>,
-    ) -> driver::Result<Added>;
+    ) -> driver::Result<bool>;
 
     /// Queues all that it has held back, and starts a new batch.
     fn send(&mut self, cause: SendCause) -> driver::Result<()>;
-}
-
-pub struct Added {
-    /// Whether the batch will make the work's driver call. Otherwise the caller makes it now.
-    pub is_held: bool,
-    pub is_full: bool,
 }
 
 /// A batch as its stream's slot holds it, which knows nothing of [`Work`].
@@ -50,20 +45,18 @@ pub(super) fn add(
     accesses: &[Access<'_>],
     work: &Work<'_>,
 ) -> driver::Result<bool> {
-    let added = stream.slot.extend_batch(|batch| {
+    let is_held = stream.slot.extend_batch(|batch| {
         let batch: &mut dyn Any = batch;
         let Attached(batch) = batch
             .downcast_mut()
             .expect("only this module attaches batches");
         batch.add(operation, accesses, work)
     })?;
-    if added.is_full {
-        stream.slot.send_batch_for(SendCause::Full)?;
-    } else if stream.is_exposed() {
+    if stream.is_exposed() {
         // Another thread has given the handle out since this operation's commit began.
         stream.slot.send_batch_for(SendCause::Needed)?;
     }
-    Ok(added.is_held)
+    Ok(is_held)
 }
 
 /// How one batch was sent.
@@ -117,7 +110,8 @@ pub struct BatchCounters {
     pub short: u64,
     /// Batches that were launched singly because the driver refused their graph.
     pub refused: u64,
-    /// Batches that something other than [`flush`](crate::Stream::flush) sent.
+    /// Batches that were sent because something had to follow them, before a
+    /// [`flush`](crate::Stream::flush) or the size limit.
     pub unflushed: u64,
     /// Graphs that were made. A sequence gets another if its memory comes to need other edges.
     pub graphs: u64,
@@ -129,7 +123,7 @@ impl BatchCounters {
     pub(crate) fn count(&mut self, operations: usize, cause: SendCause, outcome: Outcome) {
         self.batches += 1;
         self.operations += operations as u64;
-        self.unflushed += u64::from(cause != SendCause::Flush);
+        self.unflushed += u64::from(cause == SendCause::Needed);
         match outcome {
             Outcome::Replayed { updated } => {
                 self.replayed += 1;

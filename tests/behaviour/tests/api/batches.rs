@@ -273,9 +273,32 @@ fn a_program_that_never_flushes_is_cut_at_the_size_limit() -> Result<()> {
     (0..3 * 1024).try_for_each(|_| step(&stream, &mut x, &mut model, 5))?;
     let counted = stream.batch_counters();
     assert!(
-        counted.operations == 1 + 3 * 4096 && counted.replayed > 0,
+        counted.operations == 1 + 64 + 256 + 1024 + 2 * 4096 && counted.replayed == 1,
         "{counted:?}"
     );
     assert_eq!(stream.download(&x)?, model);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_long_step_is_cut_at_the_same_places_each_time() -> Result<()> {
+    for (launches, parts) in [(64, 1), (68, 2), (320, 2), (340, 3)] {
+        let (stream, mut model) = (batched(), [0; 1]);
+        let mut x = stream.zeros(1)?;
+        stream.flush()?;
+        for salt in 0..4 {
+            (0..launches / 4).try_for_each(|_| step(&stream, &mut x, &mut model, salt))?;
+            stream.flush()?;
+        }
+        let counted = stream.batch_counters();
+        assert_eq!(
+            (counted.new, counted.graphs, counted.replayed),
+            (parts, parts, 3 * parts),
+            "{launches}"
+        );
+        assert_eq!(counted.unflushed, 0);
+        assert_eq!(stream.download(&x)?, model);
+    }
     Ok(())
 }
