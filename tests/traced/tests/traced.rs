@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::sync::mpsc::{self, Sender};
 
 use kernelbind::{Result, Timeline};
-use kernelbind_tests::{LARGE, SLOW, alone, mix, slow_copy, streams};
+use kernelbind_tests::{LARGE, SLOW, alone, batched, mix, slow_copy, streams};
 use serde_json::Value;
 use tracing::field::Field;
 use tracing::{Event, Metadata, Subscriber, span};
@@ -90,6 +90,61 @@ fn a_wait_names_both_operations_their_lines_the_argument_and_the_bytes() {
         assert_eq!(
             values(mixed, &["target", "uses"]),
             "kernelbind::operation; reads `b` 24..64, writes `out` 0..32"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn each_batch_says_why_it_was_sent_and_how() {
+    alone(|| {
+        let stream = batched();
+        let [mut x, mut y] = [stream.zeros(8)?, stream.zeros(8)?];
+        stream.synchronize()?;
+        // The first launch takes `salt`. With `reads_x`, the launches on `y` follow those on `x`.
+        let mut step = |launches: u32, salt: u32, reads_x: bool| {
+            for index in 0..launches {
+                if index < 2 {
+                    mix::launch(
+                        &stream,
+                        (if index == 0 { salt } else { 0 }, None, None, &mut x),
+                    )?;
+                } else {
+                    mix::launch(&stream, (0, reads_x.then_some(&*x), None, &mut y))?;
+                }
+            }
+            Result::<()>::Ok(())
+        };
+        let (sender, events) = mpsc::channel();
+        tracing::subscriber::with_default(Listener(sender), || {
+            for (salt, reads_x) in [(1, false), (2, false), (3, false), (3, true)] {
+                step(4, salt, reads_x)?;
+                stream.flush()?;
+            }
+            step(65, 0, false)?;
+            stream.synchronize()
+        })?;
+
+        let batches = events
+            .iter()
+            .filter(|fields| fields["target"] == "kernelbind::batch");
+        let said = Vec::from_iter(batches.map(|fields| {
+            let (stream, operations) = (&fields["stream"], &fields["operations"]);
+            let start = format!("stream {stream} sent a batch of {operations} operations ");
+            let rest = fields["message"].strip_prefix(&start).unwrap();
+            format!("{operations} {rest}")
+        }));
+        assert_eq!(
+            said,
+            [
+                "4 at a flush: launched singly, since it has not been seen before",
+                "4 at a flush: made a new graph, since it was seen before",
+                "4 at a flush: replayed, with 1 nodes updated",
+                "4 at a flush: made a new graph, since its memory needs an edge that the graph lacked",
+                "64 at the size limit: launched singly, since it has not been seen before",
+                "1 because something had to follow it: launched singly, since it is too short for a graph",
+            ]
         );
         Ok(())
     });
