@@ -12,6 +12,7 @@ fn main() {
         "matmul_f16",
         "reduce",
         "scan",
+        "serving",
         "transformer",
     ] {
         build.file(format!("src/{name}.cu"));

@@ -6,6 +6,7 @@ mod group;
 mod linear;
 mod reduce;
 mod scan;
+pub mod serving;
 pub mod transformer;
 
 pub use counting::histogram;

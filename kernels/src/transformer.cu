@@ -2,103 +2,12 @@
 //
 // Weights and caches are bf16, and all arithmetic is in float. A token reads each weight once, so these kernels are
 // bound by memory: a thread loads 16 bytes at a time, and starts several loads before it uses the first.
+//
+// `rms_norm`, `matvec` and `rope` also take a batch of vectors, one for each `blockIdx.y`.
 
-#include <cuda_bf16.h>
+#include "transformer.cuh"
 
-#include <cmath>
-
-#include "common.cuh"
-
-// The elements that a thread loads at a time.
-constexpr unsigned CHUNK = 8;
-constexpr unsigned LARGEST_BLOCK = 1024;
-constexpr unsigned MOST_WARPS = LARGEST_BLOCK / WARP;
 constexpr unsigned MATVEC_ROWS = 2;
-constexpr unsigned ATTEND_BLOCK = 512;
-// The rows of each cache that a thread of `attend` loads before it uses them.
-constexpr unsigned ATTEND_DEPTH = 4;
-
-namespace {
-
-struct Chunk {
-    float at[CHUNK];
-};
-
-__device__ Chunk widen(uint4 bits) {
-    // A bf16 is the upper half of a float.
-    const auto low = [](unsigned pair) { return __uint_as_float(pair << 16U); };
-    const auto high = [](unsigned pair) { return __uint_as_float(pair & 0xffff0000U); };
-    return {low(bits.x), high(bits.x), low(bits.y), high(bits.y), low(bits.z), high(bits.z), low(bits.w), high(bits.w)};
-}
-
-__device__ const uint4* chunks(const __nv_bfloat16* elements) { return reinterpret_cast<const uint4*>(elements); }
-
-__device__ Chunk load_chunk(const float* elements, unsigned index) {
-    const float4 u = reinterpret_cast<const float4*>(elements)[size_t{index} * 2];
-    const float4 v = reinterpret_cast<const float4*>(elements)[(size_t{index} * 2) + 1];
-    return {u.x, u.y, u.z, u.w, v.x, v.y, v.z, v.w};
-}
-
-__device__ float dot(const Chunk& a, const Chunk& b) {
-    float sum = 0.0F;
-    for (unsigned i = 0; i < CHUNK; ++i) sum = fmaf(a.at[i], b.at[i], sum);
-    return sum;
-}
-
-struct Sum {
-    __device__ float operator()(float a, float b) const { return a + b; }
-};
-
-struct Max {
-    template <typename T>
-    __device__ T operator()(T a, T b) const {
-        return a > b ? a : b;
-    }
-};
-
-// Combines the lanes whose numbers differ only in the bits from `first` up to but not including `end`, which are
-// powers of two. Each of them gets the result.
-template <typename T, typename Combine>
-__device__ T warp_reduce(T value, Combine combine, unsigned first = 1, unsigned end = WARP) {
-#pragma unroll
-    for (unsigned distance = 1; distance < WARP; distance *= 2) {
-        if (distance >= first && distance < end) {
-            value = combine(value, __shfl_xor_sync(ALL_LANES, value, static_cast<int>(distance)));
-        }
-    }
-    return value;
-}
-
-// Every thread gets the result. A kernel may use each `Combine` once, since the shared array is not guarded afterwards.
-template <typename T, typename Combine>
-__device__ T block_reduce(T value, Combine combine, T identity) {
-    __shared__ T of_warp[MOST_WARPS];
-    const unsigned lane = threadIdx.x % WARP;
-    value = warp_reduce(value, combine);
-    if (lane == 0) of_warp[threadIdx.x / WARP] = value;
-    __syncthreads();
-    return warp_reduce(lane < blockDim.x / WARP ? of_warp[lane] : identity, combine);
-}
-
-// Element `i` of `x` after the rotary embedding, which turns each element of a head's first half together with its
-// counterpart in the second half.
-__device__ float rotated(const float* x, size_t i, const float* rotation, unsigned head_size) {
-    const unsigned half = head_size / 2;
-    const unsigned place = static_cast<unsigned>(i) % head_size;
-    const unsigned pair = place < half ? place : place - half;
-    const float other = place < half ? -x[i + half] : x[i - half];
-    return fmaf(x[i], rotation[pair], other * rotation[half + pair]);
-}
-
-// Orders as the values do, then by falling index. A NaN is below every number.
-__device__ unsigned long long rank(float value, unsigned index) {
-    // The sum turns -0 into +0.
-    const unsigned bits = __float_as_uint(value + 0.0F);
-    const unsigned ordered = (bits >> 31U) != 0 ? ~bits : bits | 0x80000000U;
-    return (static_cast<unsigned long long>(isnan(value) ? 0 : ordered) << 32U) | ~index;
-}
-
-}  // namespace
 
 extern "C" __global__ void embed(unsigned width, unsigned vocabulary, unsigned position,
                                  const unsigned* __restrict__ tokens, const __nv_bfloat16* __restrict__ table,
@@ -112,16 +21,15 @@ extern "C" __global__ void embed(unsigned width, unsigned vocabulary, unsigned p
 extern "C" __global__ void rotation_at(unsigned pairs, unsigned position, const float* __restrict__ frequencies,
                                        float* __restrict__ rotation) {
     const size_t i = thread_index();
-    if (i >= pairs) return;
-    // Whole turns are removed in double precision, so that a late position is as exact as an early one.
-    const double turns = static_cast<double>(frequencies[i]) * position * (0.5 * M_1_PI);
-    sincospif(static_cast<float>(2.0 * (turns - rint(turns))), &rotation[pairs + i], &rotation[i]);
+    if (i < pairs) set_rotation(rotation, pairs, i, frequencies[i], position);
 }
 
-// One block.
+// A block for each vector.
 extern "C" __global__ void __launch_bounds__(LARGEST_BLOCK)
     rms_norm(unsigned width, float epsilon, const float* __restrict__ x, const __nv_bfloat16* __restrict__ gain,
              float* __restrict__ out) {
+    x += size_t{blockIdx.y} * width;
+    out += size_t{blockIdx.y} * width;
     const unsigned count = width / CHUNK;
     // Loaded first, so that it arrives while the squares are summed.
     const uint4 first_gain = threadIdx.x < count ? chunks(gain)[threadIdx.x] : uint4{};
@@ -147,6 +55,8 @@ extern "C" __global__ void matvec(unsigned rows, unsigned columns, bool accumula
                                   float* __restrict__ out) {
     __shared__ float of_warp[MOST_WARPS][MATVEC_ROWS];
 
+    x += size_t{blockIdx.y} * columns;
+    out += size_t{blockIdx.y} * rows;
     const unsigned count = columns / CHUNK;
     const unsigned first = blockIdx.x * MATVEC_ROWS;
     const bool stores = threadIdx.x < min(MATVEC_ROWS, rows - first);
@@ -176,7 +86,8 @@ extern "C" __global__ void matvec(unsigned rows, unsigned columns, bool accumula
 extern "C" __global__ void rope(unsigned width, unsigned head_size, const float* __restrict__ rotation,
                                 const float* __restrict__ x, float* __restrict__ out) {
     const size_t i = thread_index();
-    if (i < width) out[i] = rotated(x, i, rotation, head_size);
+    const size_t start = size_t{blockIdx.y} * width;
+    if (i < width) out[start + i] = rotated(x + start, i, rotation + (size_t{blockIdx.y} * head_size), head_size);
 }
 
 extern "C" __global__ void store_in_cache(unsigned width, unsigned head_size, unsigned position,
@@ -188,70 +99,11 @@ extern "C" __global__ void store_in_cache(unsigned width, unsigned head_size, un
     cache[(size_t{position} * width) + i] = __float2bfloat16(value);
 }
 
-// A block for each head. A team of neighbouring lanes takes one position at a time, each lane a chunk of the head, and
-// keeps a running softmax. The teams' results are merged at the end, so shared memory does not grow with the context.
+// A block for each head.
 extern "C" __global__ void __launch_bounds__(ATTEND_BLOCK)
     attend(unsigned head_size, unsigned cache_heads, unsigned position, const float* __restrict__ query,
            const __nv_bfloat16* __restrict__ keys, const __nv_bfloat16* __restrict__ values, float* __restrict__ out) {
-    __shared__ float of_warp[ATTEND_BLOCK / WARP][WARP * CHUNK];
-
-    const unsigned count = head_size / CHUNK;
-    // The next power of two.
-    const unsigned team_size = 1U << (32U - __clz(static_cast<int>(count - 1)));
-    const unsigned teams = blockDim.x / team_size;
-    const unsigned team = threadIdx.x / team_size;
-    const unsigned member = threadIdx.x % team_size;
-    const unsigned cache_head = blockIdx.x / (gridDim.x / cache_heads);
-    const size_t head = size_t{blockIdx.x} * head_size;
-    const Chunk q = member < count ? load_chunk(query + head, member) : Chunk{};
-    const float scale = rsqrtf(static_cast<float>(head_size));
-
-    // Finite, so that a team with no position gets weights of zero and no NaN.
-    constexpr float LOWEST = -1e30F;
-    float highest = LOWEST;
-    float total = 0.0F;
-    Chunk sum{};
-    for (size_t start = 0; start <= position; start += size_t{teams} * ATTEND_DEPTH) {
-        const auto row = [&](unsigned k) { return start + (size_t{k} * teams) + team; };
-        uint4 key[ATTEND_DEPTH];
-        uint4 value[ATTEND_DEPTH];
-        for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
-            const size_t at = (((row(k) * cache_heads) + cache_head) * count) + member;
-            const bool exists = row(k) <= position && member < count;
-            key[k] = exists ? chunks(keys)[at] : uint4{};
-            value[k] = exists ? chunks(values)[at] : uint4{};
-        }
-        float scores[ATTEND_DEPTH];
-        float raised = highest;
-        for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
-            const float product = warp_reduce(dot(q, widen(key[k])), Sum{}, 1, team_size);
-            scores[k] = row(k) <= position ? product * scale : -INFINITY;
-            raised = fmaxf(raised, scores[k]);
-        }
-        const float decay = __expf(highest - raised);
-        highest = raised;
-        total *= decay;
-        for (float& element : sum.at) element *= decay;
-        for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
-            const float weight = __expf(scores[k] - raised);
-            const Chunk v = widen(value[k]);
-            total += weight;
-            for (unsigned i = 0; i < CHUNK; ++i) sum.at[i] = fmaf(weight, v.at[i], sum.at[i]);
-        }
-    }
-
-    const float decay = __expf(highest - block_reduce(highest, Max{}, LOWEST));
-    for (unsigned i = 0; i < CHUNK; ++i) {
-        const float merged = warp_reduce(sum.at[i] * decay, Sum{}, team_size, WARP);
-        if (threadIdx.x % WARP < count) of_warp[threadIdx.x / WARP][(member * CHUNK) + i] = merged;
-    }
-    // Its barrier also publishes `of_warp`.
-    total = block_reduce(member == 0 ? total * decay : 0.0F, Sum{}, 0.0F);
-    for (unsigned i = threadIdx.x; i < head_size; i += blockDim.x) {
-        float element = 0.0F;
-        for (unsigned warp = 0; warp < blockDim.x / WARP; ++warp) element += of_warp[warp][i];
-        out[head + i] = element / total;
-    }
+    attend_head(head_size, cache_heads, position, [](size_t row) { return row; }, query, keys, values, out);
 }
 
 extern "C" __global__ void swiglu(size_t n, const float* __restrict__ up, float* __restrict__ gate) {
