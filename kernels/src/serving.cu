@@ -40,6 +40,28 @@ extern "C" __global__ void rotation_each(unsigned pairs, const Input* __restrict
     if (i < pairs) set_rotation(rotation, pairs, i, frequencies[i], inputs[blockIdx.y].position);
 }
 
+// A block for each sequence.
+extern "C" __global__ void __launch_bounds__(LARGEST_BLOCK)
+    rms_norm_each(unsigned width, float epsilon, const float* __restrict__ x, const __nv_bfloat16* __restrict__ gain,
+                  float* __restrict__ out) {
+    const size_t start = size_t{blockIdx.y} * width;
+    normalize(width, epsilon, x + start, gain, out + start);
+}
+
+extern "C" __global__ void matvec_each(unsigned rows, unsigned columns, bool accumulate,
+                                       const __nv_bfloat16* __restrict__ matrix, const float* __restrict__ x,
+                                       float* __restrict__ out) {
+    const size_t sequence = blockIdx.y;
+    multiply_rows(rows, columns, accumulate, matrix, x + (sequence * columns), out + (sequence * rows));
+}
+
+extern "C" __global__ void rope_each(unsigned width, unsigned head_size, const float* __restrict__ rotations,
+                                     const float* __restrict__ x, float* __restrict__ out) {
+    const size_t i = thread_index();
+    const size_t start = size_t{blockIdx.y} * width;
+    if (i < width) out[start + i] = rotated(x + start, i, rotations + (size_t{blockIdx.y} * head_size), head_size);
+}
+
 extern "C" __global__ void store_in_pages(unsigned width, unsigned head_size, unsigned page_rows,
                                           const Input* __restrict__ inputs, const unsigned* __restrict__ pages,
                                           const float* __restrict__ rotations, const float* __restrict__ key,
@@ -62,7 +84,9 @@ extern "C" __global__ void __launch_bounds__(ATTEND_BLOCK)
                     float* __restrict__ out) {
     const Input input = inputs[blockIdx.y];
     const size_t start = size_t{blockIdx.y} * gridDim.x * head_size;
-    const auto row_of = [&](size_t position) { return paged_row(pages + input.first_page, page_rows, position); };
+    const auto row_of = [&](size_t position) {
+        return paged_row(pages + input.first_page, page_rows, min(position, size_t{input.position}));
+    };
     attend_head(head_size, cache_heads, input.position, row_of, query + start, keys, values, out + start);
 }
 

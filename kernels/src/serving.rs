@@ -50,7 +50,6 @@ unsafe extern "C" {
     );
 
     /// [`rms_norm`](crate::transformer::rms_norm) for each vector.
-    #[name = "rms_norm"]
     #[launch(grid = (1, x.len() / width), block = block_for(width / CHUNK, 1024))]
     #[launch(requires = width % CHUNK == 0)]
     pub safe fn rms_norm_each(
@@ -65,7 +64,6 @@ unsafe extern "C" {
 
     /// [`matvec`](crate::transformer::matvec) for each vector. The vectors share the matrix only
     /// through the L2 cache, so this suits small batches.
-    #[name = "matvec"]
     #[launch(grid = (rows.div_ceil(2), x.len() / columns), block = block_for(columns / CHUNK, 256))]
     #[launch(requires = columns % CHUNK == 0)]
     pub safe fn matvec_each(
@@ -78,7 +76,6 @@ unsafe extern "C" {
     );
 
     /// [`rope`](crate::transformer::rope) for each vector, with a rotation of its own.
-    #[name = "rope"]
     #[launch(grid = (width.div_ceil(128), x.len() / width), block = 128)]
     #[launch(requires = head_size % 2 == 0, requires = width % head_size == 0)]
     pub safe fn rope_each(

@@ -2,12 +2,8 @@
 //
 // Weights and caches are bf16, and all arithmetic is in float. A token reads each weight once, so these kernels are
 // bound by memory: a thread loads 16 bytes at a time, and starts several loads before it uses the first.
-//
-// `rms_norm`, `matvec` and `rope` also take a batch of vectors, one for each `blockIdx.y`.
 
 #include "transformer.cuh"
-
-constexpr unsigned MATVEC_ROWS = 2;
 
 extern "C" __global__ void embed(unsigned width, unsigned vocabulary, unsigned position,
                                  const unsigned* __restrict__ tokens, const __nv_bfloat16* __restrict__ table,
@@ -24,70 +20,24 @@ extern "C" __global__ void rotation_at(unsigned pairs, unsigned position, const 
     if (i < pairs) set_rotation(rotation, pairs, i, frequencies[i], position);
 }
 
-// A block for each vector.
+// One block.
 extern "C" __global__ void __launch_bounds__(LARGEST_BLOCK)
     rms_norm(unsigned width, float epsilon, const float* __restrict__ x, const __nv_bfloat16* __restrict__ gain,
              float* __restrict__ out) {
-    x += size_t{blockIdx.y} * width;
-    out += size_t{blockIdx.y} * width;
-    const unsigned count = width / CHUNK;
-    // Loaded first, so that it arrives while the squares are summed.
-    const uint4 first_gain = threadIdx.x < count ? chunks(gain)[threadIdx.x] : uint4{};
-    float squares = 0.0F;
-    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
-        const Chunk u = load_chunk(x, i);
-        squares += dot(u, u);
-    }
-    const float scale = rsqrtf((block_reduce(squares, Sum{}, 0.0F) / static_cast<float>(width)) + epsilon);
-    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
-        const Chunk u = load_chunk(x, i);
-        const Chunk v = widen(i == threadIdx.x ? first_gain : chunks(gain)[i]);
-        const auto scaled = [&](unsigned k) { return u.at[k] * scale * v.at[k]; };
-        auto* to = reinterpret_cast<float4*>(out) + (size_t{i} * 2);
-        to[0] = {scaled(0), scaled(1), scaled(2), scaled(3)};
-        to[1] = {scaled(4), scaled(5), scaled(6), scaled(7)};
-    }
+    normalize(width, epsilon, x, gain, out);
 }
 
-// A block for each `MATVEC_ROWS` rows, which share their loads of `x`.
+// A block for each `MATVEC_ROWS` rows.
 extern "C" __global__ void matvec(unsigned rows, unsigned columns, bool accumulate,
                                   const __nv_bfloat16* __restrict__ matrix, const float* __restrict__ x,
                                   float* __restrict__ out) {
-    __shared__ float of_warp[MOST_WARPS][MATVEC_ROWS];
-
-    x += size_t{blockIdx.y} * columns;
-    out += size_t{blockIdx.y} * rows;
-    const unsigned count = columns / CHUNK;
-    const unsigned first = blockIdx.x * MATVEC_ROWS;
-    const bool stores = threadIdx.x < min(MATVEC_ROWS, rows - first);
-    float result = accumulate && stores ? out[first + threadIdx.x] : 0.0F;
-
-    float sums[MATVEC_ROWS] = {};
-#pragma unroll 1
-    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
-        uint4 weights[MATVEC_ROWS];
-        for (unsigned r = 0; r < MATVEC_ROWS; ++r) {
-            // A streaming load leaves the L2 cache to data that is used again.
-            weights[r] = __ldcs(chunks(matrix) + (size_t{min(first + r, rows - 1)} * count) + i);
-        }
-        const Chunk u = load_chunk(x, i);
-        for (unsigned r = 0; r < MATVEC_ROWS; ++r) sums[r] += dot(widen(weights[r]), u);
-    }
-    for (unsigned r = 0; r < MATVEC_ROWS; ++r) {
-        const float sum = warp_reduce(sums[r], Sum{});
-        if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP][r] = sum;
-    }
-    __syncthreads();
-    if (!stores) return;
-    for (unsigned warp = 0; warp < blockDim.x / WARP; ++warp) result += of_warp[warp][threadIdx.x];
-    out[first + threadIdx.x] = result;
+    multiply_rows(rows, columns, accumulate, matrix, x, out);
 }
 
 extern "C" __global__ void rope(unsigned width, unsigned head_size, const float* __restrict__ rotation,
                                 const float* __restrict__ x, float* __restrict__ out) {
     const size_t i = thread_index();
-    const size_t start = size_t{blockIdx.y} * width;
-    if (i < width) out[start + i] = rotated(x + start, i, rotation + (size_t{blockIdx.y} * head_size), head_size);
+    if (i < width) out[i] = rotated(x, i, rotation, head_size);
 }
 
 extern "C" __global__ void store_in_cache(unsigned width, unsigned head_size, unsigned position,

@@ -12,6 +12,7 @@
 constexpr unsigned CHUNK = 8;
 constexpr unsigned LARGEST_BLOCK = 1024;
 constexpr unsigned MOST_WARPS = LARGEST_BLOCK / WARP;
+constexpr unsigned MATVEC_ROWS = 2;
 constexpr unsigned ATTEND_BLOCK = 512;
 // The rows of each cache that a thread of `attend` loads before it uses them.
 constexpr unsigned ATTEND_DEPTH = 4;
@@ -27,7 +28,9 @@ __device__ inline Chunk widen(uint4 bits) {
     return {low(bits.x), high(bits.x), low(bits.y), high(bits.y), low(bits.z), high(bits.z), low(bits.w), high(bits.w)};
 }
 
-__device__ inline const uint4* chunks(const __nv_bfloat16* elements) { return reinterpret_cast<const uint4*>(elements); }
+__device__ inline const uint4* chunks(const __nv_bfloat16* elements) {
+    return reinterpret_cast<const uint4*>(elements);
+}
 
 __device__ inline Chunk load_chunk(const float* elements, unsigned index) {
     const float4 u = reinterpret_cast<const float4*>(elements)[size_t{index} * 2];
@@ -101,13 +104,69 @@ __device__ inline void set_rotation(float* rotation, unsigned pairs, size_t pair
     sincospif(static_cast<float>(2.0 * (turns - rint(turns))), &rotation[pairs + pair], &rotation[pair]);
 }
 
-// Attention for the head `blockIdx.x`. `row_of` gives the row of the caches that holds a position.
+// The RMS norm of `x`, by one block.
+__device__ inline void normalize(unsigned width, float epsilon, const float* __restrict__ x,
+                                 const __nv_bfloat16* __restrict__ gain, float* __restrict__ out) {
+    const unsigned count = width / CHUNK;
+    // Loaded first, so that it arrives while the squares are summed.
+    const uint4 first_gain = threadIdx.x < count ? chunks(gain)[threadIdx.x] : uint4{};
+    float squares = 0.0F;
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        const Chunk u = load_chunk(x, i);
+        squares += dot(u, u);
+    }
+    const float scale = rsqrtf((block_reduce(squares, Sum{}, 0.0F) / static_cast<float>(width)) + epsilon);
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        const Chunk u = load_chunk(x, i);
+        const Chunk v = widen(i == threadIdx.x ? first_gain : chunks(gain)[i]);
+        const auto scaled = [&](unsigned k) { return u.at[k] * scale * v.at[k]; };
+        auto* to = reinterpret_cast<float4*>(out) + (size_t{i} * 2);
+        to[0] = {scaled(0), scaled(1), scaled(2), scaled(3)};
+        to[1] = {scaled(4), scaled(5), scaled(6), scaled(7)};
+    }
+}
+
+// The products of `x` and the `MATVEC_ROWS` rows of block `blockIdx.x`, which share their loads of `x`.
+__device__ inline void multiply_rows(unsigned rows, unsigned columns, bool accumulate,
+                                     const __nv_bfloat16* __restrict__ matrix, const float* __restrict__ x,
+                                     float* __restrict__ out) {
+    __shared__ float of_warp[MOST_WARPS][MATVEC_ROWS];
+
+    const unsigned count = columns / CHUNK;
+    const unsigned first = blockIdx.x * MATVEC_ROWS;
+    const bool stores = threadIdx.x < min(MATVEC_ROWS, rows - first);
+    float result = accumulate && stores ? out[first + threadIdx.x] : 0.0F;
+
+    float sums[MATVEC_ROWS] = {};
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
+        uint4 weights[MATVEC_ROWS];
+        for (unsigned r = 0; r < MATVEC_ROWS; ++r) {
+            // A streaming load leaves the L2 cache to data that is used again.
+            weights[r] = __ldcs(chunks(matrix) + (size_t{min(first + r, rows - 1)} * count) + i);
+        }
+        const Chunk u = load_chunk(x, i);
+        for (unsigned r = 0; r < MATVEC_ROWS; ++r) sums[r] += dot(widen(weights[r]), u);
+    }
+    for (unsigned r = 0; r < MATVEC_ROWS; ++r) {
+        const float sum = warp_reduce(sums[r], Sum{});
+        if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP][r] = sum;
+    }
+    __syncthreads();
+    if (!stores) return;
+    for (unsigned warp = 0; warp < blockDim.x / WARP; ++warp) result += of_warp[warp][threadIdx.x];
+    out[first + threadIdx.x] = result;
+}
+
+// Attention for the head `blockIdx.x`. `row_of` gives the row of the caches that holds a position, and is also
+// called for positions past the last.
 //
-// A team of neighbouring lanes takes one position at a time, each lane a chunk of the head, and keeps a running softmax.
-// The teams' results are merged at the end, so shared memory does not grow with the context.
+// A team of neighbouring lanes takes one position at a time, each lane a chunk of the head, and keeps a running
+// softmax. The teams' results are merged at the end, so shared memory does not grow with the context.
 template <typename RowOf>
 __device__ void attend_head(unsigned head_size, unsigned cache_heads, unsigned position, RowOf row_of,
-    const float* __restrict__ query, const __nv_bfloat16* __restrict__ keys, const __nv_bfloat16* __restrict__ values, float* __restrict__ out) {
+                            const float* __restrict__ query, const __nv_bfloat16* __restrict__ keys,
+                            const __nv_bfloat16* __restrict__ values, float* __restrict__ out) {
     __shared__ float of_warp[ATTEND_BLOCK / WARP][WARP * CHUNK];
 
     const unsigned count = head_size / CHUNK;
@@ -131,8 +190,8 @@ __device__ void attend_head(unsigned head_size, unsigned cache_heads, unsigned p
         uint4 key[ATTEND_DEPTH];
         uint4 value[ATTEND_DEPTH];
         for (unsigned k = 0; k < ATTEND_DEPTH; ++k) {
+            const size_t at = (((row_of(row(k)) * cache_heads) + cache_head) * count) + member;
             const bool exists = row(k) <= position && member < count;
-            const size_t at = exists ? (((row_of(row(k)) * cache_heads) + cache_head) * count) + member : 0;
             key[k] = exists ? chunks(keys)[at] : uint4{};
             value[k] = exists ? chunks(values)[at] : uint4{};
         }
