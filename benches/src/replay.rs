@@ -173,14 +173,18 @@ pub fn against_hand(device: &Device, count: usize, length: usize) -> Case {
 
 /// Edges from data, against program order. Kernels start early in both.
 pub fn against_order(device: &Device, program: Program) -> Case {
+    let late = CaptureOptions::new().early_start(false);
     Case {
         steps: program.steps(),
         ours: program.ours(device, CaptureOptions::new()),
         baseline: program.ours(device, CaptureOptions::new().program_order(true)),
-        peers: vec![(
-            "no-early-start",
-            program.ours(device, CaptureOptions::new().early_start(false)),
-        )],
+        peers: vec![
+            ("no-early-start", program.ours(device, late.clone())),
+            (
+                "in-order-no-early-start",
+                program.ours(device, late.program_order(true)),
+            ),
+        ],
     }
 }
 
