@@ -3,7 +3,7 @@
 //! From sm_90 on, a *programmatic* edge lets the GPU schedule a kernel while its predecessor is still
 //! running. The kernel must then run `griddepcontrol.wait` before it touches memory, which returns once
 //! its predecessors have ended and their writes are visible. A variant is the kernel with that
-//! instruction before all else. Every thread of a variant waits, so a variant ends after its
+//! instruction before all of its own. Every thread of a variant waits, so a variant ends after its
 //! predecessors do, and a path of edges still orders its two ends.
 //!
 //! A variant is compiled from the embedded PTX when a graph first needs it. Any failure only means

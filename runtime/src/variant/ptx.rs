@@ -21,7 +21,8 @@ const REFUSED: [&str; 5] = ["griddepcontrol", "ldu", "tex", "tld4", "suld"];
 /// When a variant lets the kernels behind it start.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Trigger {
-    /// As soon as all of its blocks have started.
+    /// As soon as all of its blocks have started, even while they still wait. Several short kernels in
+    /// a row are then all scheduled ahead.
     AtStart,
     /// Once all of its blocks have ended, which needs no instruction.
     AtEnd,
@@ -206,14 +207,14 @@ fn raised_target(line: &str) -> Option<String> {
 }
 
 /// A function with no `.nc` on its loads, since the assembler may move such a load above the wait.
-/// The kernel itself has a `trigger`, and gets the wait before all else.
+/// The kernel itself has a `trigger`, and gets the wait before all of its own instructions.
 fn rewritten(function: &str, mut trigger: Option<Trigger>) -> String {
     let mut text = String::with_capacity(function.len());
     let mut copied = 0;
     for (at, word) in Tokens::new(function, 0) {
         let replacement = match (word, trigger) {
             ("{", Some(Trigger::AtStart)) => {
-                "{ griddepcontrol.wait; griddepcontrol.launch_dependents;".into()
+                "{ griddepcontrol.launch_dependents; griddepcontrol.wait;".into()
             }
             ("{", Some(Trigger::AtEnd)) => "{ griddepcontrol.wait;".into(),
             // Inline assembly may put spaces between an opcode's parts.

@@ -37,7 +37,7 @@ fn a_variant_waits_first_and_has_only_what_its_kernel_reaches() {
 .func (.param .b32 result) outer() {{ {{ call.uni inner, (); }} }}
 .file 1 "a{{b//c.cu"
 .visible .entry k(.param .u64 p) .maxntid 32, 1, 1
-{{ griddepcontrol.wait; griddepcontrol.launch_dependents;{body}}}
+{{ griddepcontrol.launch_dependents; griddepcontrol.wait;{body}}}
 "#
     );
     assert_eq!(variant(body), Some(expected));

@@ -17,11 +17,11 @@ use crate::ptx::{Outline, Trigger};
 /// What `griddepcontrol.wait` becomes.
 const WAIT: &str = "ACQBULK";
 
-/// The opcodes that may come before it. They read parameters and special registers, or do arithmetic.
-/// A list of those that may not could miss one.
-const HARMLESS: [&str; 15] = [
-    "CS2R", "HFMA2", "IADD3", "IMAD", "ISETP", "LDC", "LOP3", "MOV", "NOP", "S2R", "S2UR",
-    "UIADD3", "ULDC", "UMOV", "VIADD",
+/// The opcodes that may come before it. They read parameters and special registers, do arithmetic, or
+/// let later kernels start (`PREEXIT`). A list of those that may not could miss one.
+const HARMLESS: [&str; 16] = [
+    "CS2R", "HFMA2", "IADD3", "IMAD", "ISETP", "LDC", "LOP3", "MOV", "NOP", "PREEXIT", "S2R",
+    "S2UR", "UIADD3", "ULDC", "UMOV", "VIADD",
 ];
 
 fn output(command: &mut Command) -> String {
