@@ -34,6 +34,8 @@ impl Stream {
     /// Hands a column to a consumer, whose schema for it is [`Schema::of`](super::Schema::of). This
     /// stream waits for the column's earlier uses and records the array's sync event. The host goes on.
     ///
+    /// This needs the `arrow` feature.
+    ///
     /// The array may be released on any thread. Later uses of the memory follow all that this
     /// stream has queued by then. The consumer's work on other streams must be over.
     ///
@@ -113,7 +115,8 @@ fn record<C: Exportable>(stream: &Stream, column: &mut C) -> Result<SyncEvent> {
 ///
 /// `array` is the live copy of one that `export_arrow` made.
 unsafe extern "C" fn release(array: *mut ArrowArray) {
-    // SAFETY: the caller's promise, and marking it keeps this from being called again.
+    // SAFETY: the live copy's `private_data` is the box that `export_arrow` leaked. Clearing `release`
+    // keeps it from being freed twice.
     let export = unsafe {
         (*array).release = None;
         Box::from_raw((*array).private_data.cast::<Export>())

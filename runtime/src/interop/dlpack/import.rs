@@ -19,6 +19,8 @@ const MAX_DIMENSIONS: usize = 64;
 impl Stream {
     /// Takes over a contiguous, row-major tensor, as [`import`](Self::import) does memory.
     ///
+    /// This needs the `dlpack` feature.
+    ///
     /// If the producer was given this stream's handle, as in `__dlpack__(stream=..)`, the readiness
     /// is this stream.
     ///
@@ -41,7 +43,8 @@ impl Stream {
         let _site = trace::called();
         let found = examine::<T>(tensor.borrow(), self.device())
             .map_err(refusal(Operation::new("DLPack import")))?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller has vouched for the tensor's memory from `readiness` on. `examine` took
+        // the address and length from the tensor, which becomes the owner.
         let memory = unsafe { ForeignMemory::new(found.address, found.len, readiness) };
         let memory = if found.is_read_only {
             memory.read_only()
