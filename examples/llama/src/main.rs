@@ -1,29 +1,32 @@
-//! Continues a prompt greedily with a Llama-format model.
+//! Continues prompts greedily with a Llama-format model.
 
 mod checkpoint;
 mod config;
 #[cfg(feature = "hub")]
 mod hub;
+mod serve;
 mod source;
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Error, Result, ensure};
 use clap::Parser;
-use kernelbind::{CaptureOptions, Device};
-use kernelbind_examples::{Captured, Decoder, State};
+use kernelbind::{Buffer, CaptureOptions, Device, Stream, bf16};
+use kernelbind_examples::serving::Request;
+use kernelbind_examples::{Captured, Decoder, State, Weights};
 use tokenizers::Tokenizer;
 
-/// Continues a prompt with a Llama-format model, always taking the likeliest token.
+/// Continues prompts with a Llama-format model, always taking the likeliest token.
 #[derive(Parser)]
 struct Arguments {
-    /// The text to continue. No chat template is applied.
-    prompt: String,
+    /// The texts to continue, all at once. No chat template is applied.
+    #[arg(required = true)]
+    prompts: Vec<String>,
     /// A folder, or a model's name on Hugging Face.
     #[arg(long, default_value = "HuggingFaceTB/SmolLM2-135M-Instruct")]
     model: PathBuf,
@@ -36,6 +39,10 @@ struct Arguments {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
+    ensure!(
+        arguments.prompts.len() == 1 || arguments.logits.is_none(),
+        "--logits takes one prompt only"
+    );
     let source = source::open(&arguments.model)?;
     // Before any download, which would be wasted without a device.
     let stream = Device::new(0)?.new_stream()?;
@@ -51,21 +58,49 @@ fn run(arguments: &Arguments) -> Result<()> {
     tokenizer.with_padding(None);
     tokenizer.with_truncation(None).map_err(Error::from_boxed)?;
 
-    let encoded = tokenizer
-        .encode(&*arguments.prompt, true)
-        .map_err(Error::from_boxed)?;
-    let prompt = encoded.get_ids();
-    ensure!(!prompt.is_empty(), "the prompt has no tokens");
+    let mut requests = Vec::new();
+    for text in &arguments.prompts {
+        let encoded = tokenizer.encode(&**text, true).map_err(Error::from_boxed)?;
+        ensure!(!encoded.is_empty(), "the prompt has no tokens");
+        config.check_prompt(encoded.get_ids())?;
+        requests.push(Request {
+            prompt: encoded.get_ids().to_vec(),
+            limit: arguments.tokens as usize,
+            ends: ends.clone(),
+        });
+    }
     // The caches get only the rows that this run can use.
-    config.context = config
-        .context
-        .min(prompt.len() + arguments.tokens as usize - 1);
-    config.check_prompt(prompt)?;
+    let rows = requests.iter().map(|one| one.prompt.len() + one.limit - 1);
+    config.context = config.context.min(rows.fold(0, usize::max));
 
     let weights = Arc::new(checkpoint::load(&*source, config, &stream)?);
-    let state = State::new(&stream, weights)?;
-    let mut decoder = Captured::new(&stream, state, CaptureOptions::new())?;
-    decoder.start(&stream, prompt)?;
+    if let [request] = &requests[..] {
+        return continue_one(
+            &stream,
+            weights,
+            &tokenizer,
+            request,
+            arguments.logits.as_deref(),
+        );
+    }
+    serve::serve(weights, requests, |tokens| {
+        let text = tokenizer.decode(tokens, true).map_err(Error::from_boxed)?;
+        Ok(writeln!(io::stdout(), "{text}")?)
+    })
+}
+
+/// Prints each token as it comes, and writes the last logits to `logits_file`.
+fn continue_one(
+    stream: &Stream,
+    weights: Arc<Weights<Buffer<bf16>>>,
+    tokenizer: &Tokenizer,
+    Request { prompt, ends, .. }: &Request,
+    logits_file: Option<&Path>,
+) -> Result<()> {
+    let config = weights.config;
+    let state = State::new(stream, weights)?;
+    let mut decoder = Captured::new(stream, state, CaptureOptions::new())?;
+    decoder.start(stream, prompt)?;
 
     let mut text = tokenizer.decode_stream(true);
     let mut out = io::stdout().lock();
@@ -82,7 +117,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     let start = Instant::now();
     let mut passes = 0;
     while passes < config.context {
-        decoder.step(&stream, passes as u32)?;
+        decoder.step(stream, passes as u32)?;
         passes += 1;
         if passes >= prompt.len() {
             let token = stream.download(&decoder.state().tokens.slice(passes..=passes))?[0];
@@ -99,8 +134,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         stream.device().name()
     );
 
-    if let Some(path) = &arguments.logits {
-        let logits = serde_json::to_vec(&stream.download(&decoder.state().logits)?)?;
+    if let Some(path) = logits_file {
+        let logits = serde_json::to_vec(stream.download(&decoder.state().logits)?)?;
         fs::write(path, logits).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())

@@ -26,7 +26,7 @@ pub trait Decoder {
     }
 }
 
-/// Launches every kernel for each token.
+/// Launches every kernel for each token. A batched stream turns that into graphs.
 impl Decoder for State {
     fn state(&self) -> &State {
         self
@@ -37,7 +37,8 @@ impl Decoder for State {
     }
 
     fn step(&mut self, stream: &Stream, position: u32) -> Result<()> {
-        self.pass(stream, position)
+        self.pass(stream, position)?;
+        stream.flush()
     }
 }
 

@@ -28,8 +28,13 @@ impl Error {
             | Self::Descriptor { operation, .. }
             | Self::ColumnMismatch { operation, .. }
             | Self::LengthMismatch { operation, .. }
+            | Self::OutOfPages { operation, .. }
+            | Self::Pages { operation, .. }
             | Self::TooShort { operation, .. }
             | Self::Misaligned { operation, .. }
+            | Self::WrongTag { operation, .. }
+            | Self::InnerCall { operation, .. }
+            | Self::Exception { operation, .. }
             | Self::Requirement { operation, .. }
             | Self::Arithmetic { operation, .. }
             | Self::Shape { operation, .. }
@@ -61,6 +66,7 @@ impl Error {
             | Self::TooManyContexts { .. }
             | Self::ReadOnly { .. }
             | Self::OutOfBounds { .. }
+            | Self::Overlap { .. }
             | Self::Priority { .. }
             | Self::BatchedAndBlocking { .. }
             | Self::NoFreeStream { .. }

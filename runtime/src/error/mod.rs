@@ -26,7 +26,7 @@ use crate::driver::DriverError;
 /// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. Unless the driver itself failed, no work was queued.
+/// Why a call failed. Unless the driver itself failed, or a host launcher did midway, no work was queued.
 ///
 /// ```
 /// use kernelbind::Error;
@@ -210,6 +210,34 @@ pub enum Error {
     #[non_exhaustive]
     OutOfBounds { start: u128, end: u128, len: usize },
 
+    /// Two ranges that were to be written at the same time have elements in common.
+    #[error("the ranges {first:?} and {second:?} overlap, so they cannot both be written")]
+    #[non_exhaustive]
+    Overlap {
+        first: Range<usize>,
+        second: Range<usize>,
+    },
+
+    /// A page pool has too few free pages.
+    #[error(
+        "{operation}: {requested} more pages are needed, but {free} of the pool's {total} are free"
+    )]
+    #[non_exhaustive]
+    OutOfPages {
+        operation: Operation,
+        requested: usize,
+        free: usize,
+        total: usize,
+    },
+
+    /// A buffer does not divide into pages, or a page or a page set was used where it cannot be.
+    #[error("{operation}: {reason}")]
+    #[non_exhaustive]
+    Pages {
+        operation: Operation,
+        reason: String,
+    },
+
     /// A slice is shorter than its `#[len]`.
     #[error(
         "{operation}: `{argument}` has {found} elements, but #[len({expression})] asks for {needed}"
@@ -242,6 +270,33 @@ pub enum Error {
         operation: Operation,
         condition: &'static str,
     },
+
+    /// Work inside a host launcher would write to an argument that is declared `&`. The launcher's
+    /// earlier work is queued, and that work and the rest are not.
+    #[error(
+        "{operation}: {work} writes to `{argument}`{place}, but that is declared `&`; make it `&mut`, \
+         or add `#[unsafe(read_only)]` if this write never happens"
+    )]
+    #[non_exhaustive]
+    WrongTag {
+        operation: Operation,
+        work: String,
+        argument: &'static str,
+        place: String,
+    },
+
+    /// A host launcher made a call to CUDA's runtime that cannot be carried out. Its earlier work is queued.
+    #[error("{operation}: {reason}")]
+    #[non_exhaustive]
+    InnerCall {
+        operation: Operation,
+        reason: String,
+    },
+
+    /// A host launcher threw a C++ exception. Its earlier work is queued.
+    #[error("{operation}: the host code threw an exception: {what}")]
+    #[non_exhaustive]
+    Exception { operation: Operation, what: String },
 
     /// An expression in a declaration has no valid value for these arguments.
     #[error(
