@@ -135,7 +135,7 @@ fn continue_one(
     );
 
     if let Some(path) = logits_file {
-        let logits = serde_json::to_vec(stream.download(&decoder.state().logits)?)?;
+        let logits = serde_json::to_vec(&stream.download(&decoder.state().logits)?)?;
         fs::write(path, logits).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
