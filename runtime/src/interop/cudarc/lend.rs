@@ -130,6 +130,7 @@ impl Stream {
     ///
     /// As for [`LaunchRecorder::capturable`]. During the call in a capture, cudarc does not order its
     /// own slices between streams from [`to_cudarc`](Self::to_cudarc), so no other thread may rely on that.
+    /// Nor may a lent slice be used there on the legacy stream, where the work would run at once, unordered.
     ///
     /// # Errors
     ///
