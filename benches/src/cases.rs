@@ -11,7 +11,8 @@ use crate::replay::{
     CACHED, HEAVY, LARGE, MEDIUM, NEARLY_HEAVY, Program, SMALL, against_hand, against_order,
 };
 use crate::{
-    alloc, crowd, handoff, launch, load, mixed, model, pipeline, replay, scaling, threads, update,
+    alloc, crowd, handoff, launch, launcher, load, mixed, model, pipeline, replay, scaling,
+    threads, update,
 };
 
 type Prepare = fn(&Device) -> Case;
@@ -57,6 +58,7 @@ const CASES: &[(&str, Prepare)] = &[
         mixed::case(device, mixed::Setting::Batched(mixed::Pattern::Moving))
     }),
     ("mixed-unrepeated", mixed::unrepeated),
+    ("launcher", launcher::case),
     ("handoff", handoff::case),
     ("threads-8", threads::case),
     ("alloc", alloc::case),
@@ -117,6 +119,7 @@ const CASES: &[(&str, Prepare)] = &[
         load::temporaries(device, size(100 << 20, 4096))
     }),
     ("pinned-drop", load::pinned_drop),
+    ("paged", load::paged),
 ];
 
 /// Runs the cases and the rows of the scaling table that are `wanted`, or all of them.

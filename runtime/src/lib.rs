@@ -89,8 +89,8 @@ pub use crate::launch::{
     Preflight, Shape, Swizzle, TensorElement, TensorMap, TensorMapMut, Tiling,
 };
 pub use crate::memory::{
-    Buffer, DevicePtr, Location, MemoryPool, OnDevice, OnHost, Pinned, Pitched, RawSlice, Signal,
-    Slice, Until, View, ViewMut, Window,
+    Buffer, DevicePtr, HostSlices, Location, MemoryPool, OnDevice, OnHost, PagePool, PageSet,
+    Pinned, Pitched, RawSlice, Signal, Slice, Until, View, ViewMut, Window,
 };
 pub use crate::plain::Plain;
 pub use crate::recorder::BatchCounters;
@@ -111,6 +111,7 @@ pub mod __private {
         Accesses, Argument, ArgumentType, FixedBlock, Image, Kernel, Module, Packer, Place,
         Pointer, Variable, VariableUse, Vouched, argument, checked, exact, largest,
     };
+    pub use crate::launch::{Aligned, HostPointer, Launcher, with_pointees};
     pub use crate::layout::{Kind, Layout};
     pub use crate::plain::{ByValue, element_layout, element_type, value_layout, value_type};
     pub use crate::reflect::{

@@ -19,8 +19,14 @@ struct Job {
 
 extern "C" __global__ void run(Job job) { job.out[job.n] = *job.in; }
 
-enum class Mode { Fast, Exact };
+enum class Mode { Fast, Exact };  // NOLINT(performance-enum-size): the usual size is what is tested
 
 extern "C" __global__ void choose(Mode mode, int first, int second, int* out) {
     *out = mode == Mode::Fast ? first : second;
+}
+
+extern "C" int clear_all(float* out, size_t* count, cudaStream_t stream) {
+    clear_f32<<<1, 1, 0, stream>>>(out);
+    *count = 1;
+    return 0;
 }

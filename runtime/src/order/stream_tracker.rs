@@ -7,7 +7,7 @@ use super::{Access, Backend, Clock, EventLog, EventLogs, Stamp, StreamIndex};
 
 /// How many segments a stream may add to histories before it asks the driver how far it has got.
 /// A history forgets an operation only once that is known to be complete.
-const SEGMENTS_BETWEEN_POLLS: usize = 256;
+const SEGMENTS_BETWEEN_POLLS: usize = 128;
 
 /// How many events a stream creates before it asks which are done. One query costs up to a third
 /// of a launch and frees most of them. More events would fall out of the processor's caches.
