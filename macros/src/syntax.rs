@@ -21,7 +21,7 @@ pub fn text(tokens: impl ToTokens) -> String {
 /// Like [`text`], for a type, where `<` and `>` are brackets.
 pub fn type_text(ty: impl ToTokens) -> String {
     let text = text(ty).replace(" < ", "<").replace(" >", ">");
-    text.replace("& '", "&'")
+    text.replace("& ", "&")
         .replace(" ,", ",")
         .replace(" ;", ";")
 }

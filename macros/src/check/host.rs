@@ -118,7 +118,7 @@ pub fn flaw(is_launcher: bool, param: &Param, cpp: &cpp::Param) -> Option<String
             Some(format!(
                 "the launcher may write through `{name}` (`{spelling}`); write `{}`, or add \
                  `#[unsafe(read_only)]` if you know that it does not",
-                type_text(&param.ty).replacen("& ", "&mut ", 1)
+                type_text(&param.ty).replacen('&', "&mut ", 1)
             ))
         }
         _ => None,

@@ -205,3 +205,10 @@ extern "C" void run_job_at(const Job& job, cudaStream_t stream) { run_job(job, s
 
 static __global__ void add_rows(int* const* rows) { *rows[threadIdx.x] += 1; }
 extern "C" void through_table(int* const* rows, int n) { add_rows<<<1, n>>>(rows); }
+
+// Each page is one word. The table has the page to read, and then the page to add it to.
+static __global__ void add_page(int* pool, const unsigned* table) { pool[table[1]] += pool[table[0]]; }
+extern "C" void add_page_twice(int* pool, const unsigned* table) {
+    add_page<<<1, 1>>>(pool, table);
+    add_page<<<1, 1>>>(pool, table);
+}

@@ -147,6 +147,7 @@ unsafe extern "C" {
     pub fn run_job_at(job: Job<'_>, #[stream] stream: Stream);
 
     pub fn through_table(rows: &[DevicePtr<i32>], #[from(rows.len())] n: i32, pointees: Pointees);
+    pub fn add_page_twice(pool: DevicePtr<i32>, #[len(2)] table: &[u32], pages: Pointees);
 }
 
 #[kernel]

@@ -6,6 +6,7 @@ mod calls;
 mod cub;
 mod foreign;
 mod graphs;
+mod pages;
 mod refusals;
 
 use std::env;
