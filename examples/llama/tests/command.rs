@@ -175,6 +175,22 @@ fn tied_and_untied_models_print_the_cpus_tokens_until_a_limit_or_an_end() -> Res
 
 #[test]
 #[ignore = "needs a CUDA driver"]
+fn several_prompts_each_get_their_own_line() -> Result<()> {
+    let model = Model::new(CONFIG)?;
+    let (first, second) = (model.expected()?, reference(&model.weights, &[5])?.tokens);
+    let output = model.run(&[&text(&PROMPT), "w5", "--tokens", "3"]);
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout),
+        format!("{}\n{}\n", text(&first[..6]), text(&second[..4]))
+    );
+    let output = model.run(&["w1", "w2", "--logits", "unused.json"]);
+    assert_refused(&output, "--logits takes one prompt only");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
 fn shards_of_other_floats_and_the_newer_rope_fields_give_the_same_logits() -> Result<()> {
     let model = Model::new(CONFIG)?;
     let expected = reference(&model.weights, &PROMPT)?;

@@ -1,12 +1,13 @@
 //! Greedy decoding with a Llama-style transformer, for the demo, `examples/llama` and the benchmarks.
 //!
 //! [`State::pass`] launches every kernel for one token. [`Captured`] makes a graph of the same code.
-//! [`reference()`] computes the tokens on the CPU.
+//! [`reference()`] computes the tokens on the CPU, and [`serving`] decodes several prompts at once.
 
 mod config;
 mod decoder;
 mod pass;
 mod reference;
+pub mod serving;
 mod weights;
 
 pub use config::{Config, RopeScaling};
