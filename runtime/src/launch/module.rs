@@ -89,8 +89,8 @@ impl Image {
             return Ok(resident);
         }
         let precompiled = match self.cubin.filter(|_| cubin_runs) {
-            // SAFETY: the builder embeds nvcc's file whole.
             Some(cubin) => Some(device.call(operation, || {
+                // SAFETY: the builder embeds nvcc's file whole.
                 Ok(unsafe { driver::Module::load_cubin(cubin) })
             })?),
             None => None,

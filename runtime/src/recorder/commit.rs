@@ -171,9 +171,8 @@ impl<'a> Preflight<'a> {
                 match unsafe { work.enqueue(handle) } {
                     Err(cause) if launch.is_some() => {
                         // SAFETY: it is the same call, and the first has queued nothing.
-                        device
-                            .context
-                            .retry(cause, || unsafe { work.enqueue(handle) })?
+                        let again = || unsafe { work.enqueue(handle) };
+                        device.context.retry(cause, again)?
                     }
                     queued => queued?,
                 }
