@@ -157,8 +157,10 @@ fn whatever_needs_a_held_operation_has_the_batch_sent() {
 }
 
 fn send_for_each_need() -> Result<()> {
+    type Need<'a> = &'a dyn Fn(&Stream, &Buffer<u32>) -> Result<()>;
+
     let other = stream();
-    let needs: [&dyn Fn(&Stream, &Buffer<u32>) -> Result<()>; 9] = [
+    let needs: [Need<'_>; 9] = [
         &|stream, _| stream.synchronize(),
         &|stream, _| stream.device().synchronize(),
         &|stream, _| stream.event().map(drop),

@@ -64,7 +64,10 @@ fn a_failed_capture_converts_with_a_question_mark() -> Result<()> {
     };
     let mut x = stream.zeros::<u32>(1)?;
     let mut borrowed = || -> anyhow::Result<()> {
-        stream.try_capture(&mut x, |x, stream| anyhow::Ok(drop(stream.download(x)?)))?;
+        stream.try_capture(&mut x, |x, stream| {
+            stream.download(x)?;
+            anyhow::Ok(())
+        })?;
         Ok(())
     };
     assert!(
