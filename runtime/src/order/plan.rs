@@ -13,9 +13,9 @@ use super::ancestors::Ancestors;
 use super::history::History;
 use super::{OwnedAccess, Stamp, StreamIndex};
 
-/// No GPU has more queues than this, so edges from data make no more chains. The bound also keeps
-/// the number of edges linear.
-const MOST_CHAINS: usize = 32;
+/// Edges from data make no more chains than this. With 32, launching a graph of small nodes takes the
+/// driver twice as long as with 16. The bound also keeps the number of edges linear.
+const MOST_CHAINS: usize = 16;
 
 /// A conflict that no path of edges orders.
 pub struct MissingEdge {
