@@ -120,7 +120,7 @@ extern "C" float with_events(int* x, int n, cudaStream_t stream) {
     CHECK(cudaEventRecord(start, stream));
     int value = 5;
     void* arguments[] = {static_cast<void*>(&x), &value};
-    CHECK(cudaLaunchKernel(add, 1, n, arguments, 0, stream));
+    CHECK(cudaLaunchKernel(reinterpret_cast<const void*>(add), 1, n, arguments, 0, stream));
     CHECK(cudaStreamWaitEvent(stream, start));
     const cudaLaunchConfig_t config{dim3(1), dim3(n), 0, stream, nullptr, 0};
     CHECK(cudaLaunchKernelEx(&config, add, x, 50));
