@@ -10,14 +10,14 @@ use std::{env, fs};
 
 use kernelbind_manifest::{Image, Module};
 
-use crate::cache::{self, Cache, Compiled};
+use crate::cache::{Cache, Compiled};
 use crate::describe::Intermediates;
 use crate::error::Problem;
 use crate::host::{self, HostCode};
 use crate::nvcc::{Nvcc, find_flag, has_flag};
 use crate::options::Source;
 use crate::unit::Unit;
-use crate::{headers, ptx};
+use crate::{fingerprint, headers, ptx};
 
 const DEBUG: [&str; 2] = ["-G", "--device-debug"];
 const ARCHITECTURE: [&str; 6] = [
@@ -47,7 +47,7 @@ fn package() -> [Option<OsString>; 2] {
 
 impl Job<'_> {
     pub fn key(&self, nvcc: &Nvcc) -> u64 {
-        cache::hash(&(
+        fingerprint::hash(&(
             self,
             nvcc.identity,
             package(),
@@ -155,7 +155,7 @@ impl Run<'_> {
     fn host_code(&self, module: &mut Module, folder: &Path) -> Result<HostCode, Problem> {
         let path = self.scratch.join("unit.out");
         let object = fs::read(&path).map_err(Problem::io("read", &path))?;
-        let name = format!("{:016x}.o", cache::hash(&(package(), &object)));
+        let name = format!("{:016x}.o", fingerprint::hash(&(package(), &object)));
         let id = self.read("unit.module_id")?;
         let code = HostCode::new(name, &self.read("unit.ptx")?, |symbol| {
             without_id(symbol, id.trim())
@@ -217,7 +217,7 @@ impl Run<'_> {
             *warnings += &said.into_output(&format!("{} for {arch}", self.name))?;
             cubin = Some(fs::read(&output).map_err(Problem::io("read", &output))?);
         }
-        let stem = cache::hash(&(package(), &self.name, &ptx, &cubin));
+        let stem = fingerprint::hash(&(package(), &self.name, &ptx, &cubin));
         let publish = |extension: &str, bytes: &[u8]| {
             let name = format!("{stem:016x}.{arch}.{extension}");
             let path = folder.join(&name);

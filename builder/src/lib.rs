@@ -13,6 +13,7 @@ mod compile;
 mod describe;
 mod diagnostics;
 mod error;
+mod fingerprint;
 mod headers;
 mod host;
 mod jobs;

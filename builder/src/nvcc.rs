@@ -6,9 +6,9 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::cache::{self, Stamp};
 use crate::cargo::Audience;
 use crate::error::{Error, Problem};
+use crate::fingerprint::{self, Stamp};
 use crate::locate::{find_nvcc, on_path, setting, unlinked};
 use crate::{diagnostics, libraries};
 
@@ -75,7 +75,7 @@ impl Nvcc {
             .map(|program| (program, Stamp::of(program)))
             .collect();
         let settings: Vec<_> = FLAGS.iter().chain(&OTHERS).map(env::var_os).collect();
-        let identity = cache::hash(&(programs, settings, &host, &host_env));
+        let identity = fingerprint::hash(&(programs, settings, &host, &host_env));
         Ok(Self {
             path,
             host,

@@ -9,8 +9,8 @@ use kernelbind_manifest::Module;
 use object::File;
 
 use super::{HostCode, glue, symbols};
-use crate::cache;
 use crate::error::Problem;
+use crate::fingerprint;
 use crate::locate::setting;
 use crate::lowered::source_name;
 use crate::nvcc::Nvcc;
@@ -31,7 +31,7 @@ pub fn link(
         (&module.build, images, code)
     });
     let builder = env!("KERNELBIND_BUILDER");
-    let key = cache::hash(&(
+    let key = fingerprint::hash(&(
         Vec::from_iter(contents),
         nvcc.identity,
         builder,

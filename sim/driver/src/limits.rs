@@ -1,11 +1,11 @@
-//! The simulated device: an H100's limits under a CUDA 12 or 13.0 driver.
+//! The simulated device: an H100's limits under a driver of CUDA 12 or later.
 
 use std::ops::RangeInclusive;
 
 use crate::settings::settings;
 
 pub const NAME: &str = "kernelbind simulated H100";
-pub const DRIVER_VERSIONS: RangeInclusive<u32> = 12000..=13000;
+pub const DRIVER_VERSIONS: RangeInclusive<u32> = 12000..=99990;
 pub const ARCHITECTURE: u32 = 90;
 pub const MEMORY_BYTES: u64 = 80 << 30;
 
@@ -41,7 +41,8 @@ pub fn ptx_version() -> (u32, u32) {
         (12, minor @ 0..=5) => (8, minor),
         // CUDA 12.6 brought no new PTX, so the numbers part here.
         (12, minor) => (8, minor.min(9) - 1),
-        _ => (9, 0),
+        // CUDA 13.0 has PTX 9.0.
+        (major, minor) => (major - 4, minor),
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Settings {
 const DEFAULT: Settings = Settings {
     seed: 1,
     devices: 2,
-    driver_version: *DRIVER_VERSIONS.end(),
+    driver_version: 13000,
     has_pools: true,
     can_access_peers: true,
     accesses_pageable: false,

@@ -76,10 +76,15 @@ impl<'a> Call<'a> {
         Ok(self.stream.inner.handle)
     }
 
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
     /// Queues or waits for something, unless an earlier step has failed.
     #[inline]
     pub fn queue(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Status> {
-        if self.failure.is_some() {
+        if self.has_failed() {
             return Ok(status::UNKNOWN);
         }
         self.between_libraries(work).map(|()| status::SUCCESS)

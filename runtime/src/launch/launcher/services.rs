@@ -81,10 +81,18 @@ services! {
     follow_event(call, event: &Event) {
         call.queue(|call| call.follow_event(event))
     }
+    // Waits are skipped after a failure, so these two then say that all is done. "Not ready" after a wait
+    // would make host code exit.
     finish_event(call, event: &Event, wait: bool) {
+        if call.has_failed() {
+            return Ok(status::SUCCESS);
+        }
         call.finish_event(event, wait).map(|is_done| if is_done { status::SUCCESS } else { status::NOT_READY })
     }
     time_events(call, start: &Event, end: &Event, milliseconds: &mut f32) {
+        if call.has_failed() {
+            return Ok(status::SUCCESS);
+        }
         let time = call.time_events(start, end)?;
         Ok(time.map_or(status::NOT_READY, |time| store(milliseconds, time)))
     }

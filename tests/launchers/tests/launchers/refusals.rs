@@ -1,6 +1,6 @@
 //! What goes wrong inside a launcher is an `Err`, and the process goes on.
 
-use kernelbind::{Error, Result};
+use kernelbind::{Error, Result, Until};
 use kernelbind_launchers::*;
 
 use crate::{rerun_with, stream};
@@ -26,6 +26,22 @@ fn a_bad_shape_is_hidden_from_code_that_would_exit_and_nothing_more_is_queued() 
     // SAFETY: one thread uses one element.
     unsafe { exits_on_error::launch(&b, (&mut x, 1)) }?;
     assert_eq!(a.download(&x)?, [111, 0]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn after_a_failure_no_event_is_reported_as_unfinished() -> Result<()> {
+    let stream = stream();
+    // No device has a block of that many threads.
+    let mut x = stream.zeros(2000)?;
+    let signal = stream.device().new_signal(0)?;
+    with_events::launch(&stream, (&mut x.slice_mut(..1),))?;
+    stream.wait_value(&signal, Until::Reaches(1))?;
+    let result = with_events::launch(&stream, (&mut x,));
+    signal.set(1);
+    assert!(result.unwrap_err().to_string().contains("block"));
+    assert_eq!(stream.download(&x.slice(..2))?, [55, 0]);
     Ok(())
 }
 
