@@ -66,8 +66,11 @@ fn main() {
     if cfg!(feature = "whole") {
         let mut rest = others(&candle.join("moe"), &candle_files);
         rest.extend(others(&candle.join("mmq_gguf"), &[]));
-        group("rest_of_candle", &rest, &[]);
-        group("rest_of_paged", &others(&paged, &paged_files), &paged_flags);
+        // These are never run, and optimising their kernels would take most of the time.
+        let quick = ["--Ofast-compile=max"];
+        group("rest_of_candle", &rest, &quick);
+        let flags = [&paged_flags[..], &quick].concat();
+        group("rest_of_paged", &others(&paged, &paged_files), &flags);
     }
 }
 
