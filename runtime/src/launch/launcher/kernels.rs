@@ -106,15 +106,37 @@ impl Call<'_> {
             // SAFETY: the caller has promised that many.
             count => unsafe { slice::from_raw_parts_mut(params, count) },
         };
+        let is_declared = |pointer: &ffi::Pointer| {
+            // SAFETY: these are the kernel's parameters, by the caller's promise.
+            let address = unsafe { pointer.address_in(params) };
+            address == 0 || self.declares(address, pointer.is_written)
+        };
+        if !self.allocations.is_empty() || !described.pointers.get().iter().all(is_declared) {
+            // SAFETY: it needs the same promise.
+            return unsafe { self.launch_on_other_memory(described, shape, params) };
+        }
+        let is_opaque = described.is_opaque && !self.launcher.has_pointees;
+        let kernel = self.launcher.kernel(described, is_opaque);
+        // SAFETY: the launcher's caller has vouched for its launches, and for the accesses that it declared.
+        unsafe { kernel.launch_slice(self.stream, &shape.get(), self.declared, params) }
+    }
+
+    /// A launch that may use more than the launcher's arguments allow. Kept apart, it leaves the usual path short.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    #[inline(never)]
+    unsafe fn launch_on_other_memory(
+        &self,
+        described: &'static ffi::Kernel,
+        shape: &ffi::Shape,
+        params: &mut [*mut c_void],
+    ) -> Result<()> {
         let mut unlisted = SmallVec::<[u64; 4]>::new();
         for pointer in described.pointers.get() {
-            // SAFETY: the builder has found a pointer at this offset in this parameter's type.
-            let address = unsafe {
-                params[pointer.param]
-                    .byte_add(pointer.offset)
-                    .cast::<u64>()
-                    .read_unaligned()
-            };
+            // SAFETY: these are the kernel's parameters, by the caller's promise.
+            let address = unsafe { pointer.address_in(params) };
             match self.target(address) {
                 Target::Listed {
                     argument,
@@ -147,6 +169,22 @@ impl Call<'_> {
         let (kernel, shape) = (self.launcher.kernel(described, is_opaque), shape.get());
         // SAFETY: the launcher's caller has vouched for its launches, and `accesses` has all that it declared.
         unsafe { kernel.launch_slice(self.stream, &shape, accesses, params) }
+    }
+}
+
+impl ffi::Pointer {
+    /// # Safety
+    ///
+    /// `params` points to one value for each parameter of the pointer's kernel.
+    #[inline]
+    unsafe fn address_in(&self, params: &[*mut c_void]) -> u64 {
+        // SAFETY: the builder has found a pointer at this offset in this parameter's type.
+        unsafe {
+            params[self.param]
+                .byte_add(self.offset)
+                .cast::<u64>()
+                .read_unaligned()
+        }
     }
 }
 

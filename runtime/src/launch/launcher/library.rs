@@ -76,6 +76,11 @@ impl Call<'_> {
         if self.library.is_none() {
             return step(self);
         }
+        self.with_libraries_paused(step)
+    }
+
+    #[cold]
+    fn with_libraries_paused<T>(&mut self, step: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = self.record_libraries().and_then(|()| step(self));
         // Even after a failure, a library's work must not escape from a capture.
         let resumed = self.resume_libraries();

@@ -99,9 +99,17 @@ impl Call<'_> {
         Kept(lock(KEPT.get(self.stream.inner.device)))
     }
 
+    /// Whether an argument covers `address`, and is `&mut` if it must be.
+    #[inline]
+    pub(super) fn declares(&self, address: u64, is_written: bool) -> bool {
+        self.declared.iter().any(|access| {
+            let covers = |span| addresses(span).contains(&address);
+            (!is_written || access.mode == Mode::Write) && access.span.is_some_and(covers)
+        })
+    }
+
     /// Several accesses may cover one address: shared views may overlap, and every page set spans its whole pool.
     /// A writable one is chosen first, and then the one that reaches furthest.
-    #[inline]
     pub(super) fn target(&self, address: u64) -> Target<'_> {
         let own = self.allocations.iter().map(writing);
         let mut best = None;
