@@ -6,9 +6,10 @@
 #[path = "../../../runtime/src/variant/ptx.rs"]
 mod ptx;
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Mutex;
+use std::{fs, thread};
 
 use kernelbind_manifest::{FOLDER, Manifest};
 
@@ -17,11 +18,11 @@ use crate::ptx::{Outline, Trigger};
 /// What `griddepcontrol.wait` becomes.
 const WAIT: &str = "ACQBULK";
 
-/// The opcodes that may come before it. They read parameters and special registers, or do arithmetic.
-/// A list of those that may not could miss one.
-const HARMLESS: [&str; 15] = [
-    "CS2R", "HFMA2", "IADD3", "IMAD", "ISETP", "LDC", "LOP3", "MOV", "NOP", "S2R", "S2UR",
-    "UIADD3", "ULDC", "UMOV", "VIADD",
+/// The opcodes that may come before it. They read parameters and special registers, do arithmetic, or
+/// let later kernels start (`PREEXIT`). A list of those that may not could miss one.
+const HARMLESS: [&str; 16] = [
+    "CS2R", "HFMA2", "IADD3", "IMAD", "ISETP", "LDC", "LOP3", "MOV", "NOP", "PREEXIT", "S2R",
+    "S2UR", "UIADD3", "ULDC", "UMOV", "VIADD",
 ];
 
 fn output(command: &mut Command) -> String {
@@ -77,7 +78,7 @@ fn flaw(ptx: &str, entry: &str) -> Option<String> {
 #[test]
 fn every_variant_waits_before_its_first_access_or_branch() {
     let out_dir = Path::new(env!("OUT_DIR"));
-    let (mut checked, mut without, mut flaws) = (0, Vec::new(), Vec::new());
+    let (mut variants, mut without) = (Vec::new(), Vec::new());
     for module in Manifest::read(out_dir).unwrap().modules {
         if module.source.starts_with("awkward") {
             continue;
@@ -89,14 +90,29 @@ fn every_variant_waits_before_its_first_access_or_branch() {
             .skip(1)
             .map(|rest| rest.split_once('(').unwrap().0)
         {
-            let Some(variant) = outline.variant(entry, Trigger::AtStart) else {
-                without.push(entry.to_owned());
-                continue;
-            };
-            checked += 1;
-            flaws.extend(flaw(&variant, entry).map(|flaw| format!("{entry} {flaw}")));
+            match outline.variant(entry, Trigger::AtStart) {
+                Some(variant) => variants.push((entry.to_owned(), variant)),
+                None => without.push(entry.to_owned()),
+            }
         }
     }
+    let checked = variants.len();
+
+    // Each takes half a second, so all cores share them.
+    let (left, flaws) = (Mutex::new(variants), Mutex::new(Vec::new()));
+    let take_one = || left.lock().unwrap().pop();
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                while let Some((entry, variant)) = take_one() {
+                    if let Some(flaw) = flaw(&variant, &entry) {
+                        flaws.lock().unwrap().push(format!("{entry} {flaw}"));
+                    }
+                }
+            });
+        }
+    });
+    let flaws = flaws.into_inner().unwrap();
     println!(
         "{checked} variants; {} kernels have none: {without:?}",
         without.len()

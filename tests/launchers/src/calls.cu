@@ -120,7 +120,7 @@ extern "C" float with_events(int* x, int n, cudaStream_t stream) {
     CHECK(cudaEventRecord(start, stream));
     int value = 5;
     void* arguments[] = {static_cast<void*>(&x), &value};
-    CHECK(cudaLaunchKernel(add, 1, n, arguments, 0, stream));
+    CHECK(cudaLaunchKernel(reinterpret_cast<const void*>(add), 1, n, arguments, 0, stream));
     CHECK(cudaStreamWaitEvent(stream, start));
     const cudaLaunchConfig_t config{dim3(1), dim3(n), 0, stream, nullptr, 0};
     CHECK(cudaLaunchKernelEx(&config, add, x, 50));
@@ -205,3 +205,10 @@ extern "C" void run_job_at(const Job& job, cudaStream_t stream) { run_job(job, s
 
 static __global__ void add_rows(int* const* rows) { *rows[threadIdx.x] += 1; }
 extern "C" void through_table(int* const* rows, int n) { add_rows<<<1, n>>>(rows); }
+
+// Each page is one word. The table has the page to read, and then the page to add it to.
+static __global__ void add_page(int* pool, const unsigned* table) { pool[table[1]] += pool[table[0]]; }
+extern "C" void add_page_twice(int* pool, const unsigned* table) {
+    add_page<<<1, 1>>>(pool, table);
+    add_page<<<1, 1>>>(pool, table);
+}
