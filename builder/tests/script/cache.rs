@@ -162,6 +162,6 @@ fn an_unchanged_host_file_is_linked_again_with_no_nvcc() {
             run.stdout.contains("rustc-link-lib=static=kernelbind_"),
             "{run:?}"
         );
-        assert!(run.watches("src/host.h"), "{run:?}");
+        assert!(run.watches("./src/host.h"), "{run:?}");
     }
 }
