@@ -3,7 +3,9 @@
 set -u
 # Makes the tests refuse the simulated driver.
 export KERNELBIND_REQUIRE_GPU=1
-here=$(dirname "$(readlink -f "$0")")
+bundle=$(dirname "$(readlink -f "$0")")
+here=$bundle/programs
+tar --extract --file "$bundle/programs.tar.gz" --directory "$bundle" || exit
 
 python=${PYTHON:-python3}
 failed=()

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::cargo::{Executable, build, cargo, root, run};
 
 const LIMIT: u64 = 60 << 20;
+const ARCHIVE: &str = "programs.tar.gz";
 const BENCH: &str = "kernelbind-benches";
 
 /// The packages whose tests and programs use a device.
@@ -39,16 +40,20 @@ pub fn write() -> Result<()> {
         fs::remove_dir_all(&bundle)?;
     }
     fs::create_dir_all(&bundle)?;
-    let mut size = fs::copy(root().join("xtask").join("run.sh"), bundle.join("run.sh"))?;
-    size += write_programs(&built, &bundle, "")?;
-    size += write_python(&built, &bundle.join("python"))?;
+    let unpacked = bundle.join("programs");
+    write_programs(&built, &unpacked, "")?;
+    write_python(&built, &unpacked.join("python"))?;
     // The feature would slow the rest down, so these are built apart, and last.
     let traced = "build --release --package=kernelbind-traced --package=kernelbind-examples --features=trace --test=traced --bin=pipeline";
-    size += write_programs(
-        &build(cargo()?.args(traced.split(' ')))?,
-        &bundle,
-        "-with-trace",
-    )?;
+    let traced = build(cargo()?.args(traced.split(' ')))?;
+    write_programs(&traced, &unpacked, "-with-trace")?;
+
+    run(Command::new("tar")
+        .args(["--create", "--gzip", "--file", ARCHIVE, "programs"])
+        .current_dir(&bundle))?;
+    fs::remove_dir_all(unpacked)?;
+    let script = fs::copy(root().join("xtask").join("run.sh"), bundle.join("run.sh"))?;
+    let size = script + fs::metadata(bundle.join(ARCHIVE))?.len();
     ensure!(
         size < LIMIT,
         "the bundle has {size} bytes, over its limit of {LIMIT}"
@@ -57,9 +62,8 @@ pub fn write() -> Result<()> {
     Ok(())
 }
 
-/// Copies the programs without their symbols, and returns their size.
-fn write_programs(built: &[Value], bundle: &Path, suffix: &str) -> Result<u64> {
-    let mut size = 0;
+/// Copies the programs without their symbols.
+fn write_programs(built: &[Value], bundle: &Path, suffix: &str) -> Result<()> {
     for executable in built.iter().filter_map(Executable::from_message) {
         let folder = bundle.join(match (executable.is_test, &*executable.name) {
             (true, _) => "tests",
@@ -77,20 +81,18 @@ fn write_programs(built: &[Value], bundle: &Path, suffix: &str) -> Result<u64> {
             .arg(executable.path)
             .arg("-o")
             .arg(&copy))?;
-        size += fs::metadata(copy)?.len();
     }
-    Ok(size)
+    Ok(())
 }
 
-/// Copies the Python example's module, scripts and tests, and returns their size.
-fn write_python(built: &[Value], folder: &Path) -> Result<u64> {
-    let mut size = 0;
+/// Copies the Python example's module, scripts and tests.
+fn write_python(built: &[Value], folder: &Path) -> Result<()> {
     for part in ["", "tests"] {
         fs::create_dir_all(folder.join(part))?;
         for entry in fs::read_dir(root().join("examples/python").join(part))? {
             let entry = entry?;
             if entry.path().extension().is_some_and(|kind| kind == "py") {
-                size += fs::copy(entry.path(), folder.join(part).join(entry.file_name()))?;
+                fs::copy(entry.path(), folder.join(part).join(entry.file_name()))?;
             }
         }
     }
@@ -99,5 +101,6 @@ fn write_python(built: &[Value], folder: &Path) -> Result<u64> {
         .filter(|message| message["target"]["name"] == "gpu_ops")
         .find_map(|message| message["filenames"][0].as_str())
         .context("cargo built no Python module")?;
-    Ok(size + fs::copy(module, folder.join("gpu_ops.abi3.so"))?)
+    fs::copy(module, folder.join("gpu_ops.abi3.so"))?;
+    Ok(())
 }

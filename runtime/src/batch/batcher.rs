@@ -10,7 +10,7 @@ use crate::driver;
 use crate::error::Operation;
 use crate::graph::CaptureOptions;
 use crate::order::Access;
-use crate::recorder::{Batch, BatchCounters, Outcome, Work, trace};
+use crate::recorder::{Added, Batch, BatchCounters, Outcome, Work, trace};
 use crate::sync::lock;
 
 /// The most operations in a batch.
@@ -42,7 +42,7 @@ pub struct Batcher {
     stream: StreamRef,
     options: CaptureOptions,
     counters: Arc<Mutex<BatchCounters>>,
-    /// The most operations that the open batch may have.
+    /// How many operations fill the open batch. Threads that share the stream may each add one more.
     limit: usize,
     /// The forms of the open batch.
     forms: Vec<Form>,
@@ -199,10 +199,7 @@ impl Batch for Batcher {
         operation: &Operation,
         accesses: &[Access<'_>],
         work: &Work<'_>,
-    ) -> driver::Result<bool> {
-        if self.forms.len() == self.limit {
-            self.send(SendCause::Full)?;
-        }
+    ) -> driver::Result<Added> {
         let position = self.forms.len();
         if position == 0 && !trace::is_timing(self.stream.device) {
             self.candidates = ((1u64 << self.known.len()) - 1) as u32;
@@ -221,7 +218,10 @@ impl Batch for Batcher {
         } else if !self.held.operations().is_empty() {
             self.launch_held_singly()?;
         }
-        Ok(is_held)
+        Ok(Added {
+            is_held,
+            is_full: self.forms.len() >= self.limit,
+        })
     }
 
     fn send(&mut self, cause: SendCause) -> driver::Result<()> {

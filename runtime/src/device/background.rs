@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use crate::sync::lock;
 
 /// Wakes tasks that await an event.
-pub static WAKER: Worker = Worker::new("kernelbind-waker", 10, 200);
+pub static WAKER: Worker = Worker::new("kernelbind-waker", 5, 200);
 
 /// Finds out when dropped memory is no longer in use, and frees it. Its jobs never block.
 pub static CLEANER: Worker = Worker::new("kernelbind-cleaner", 500, 5000);
@@ -23,7 +23,7 @@ pub static CLEANER: Worker = Worker::new("kernelbind-cleaner", 500, 5000);
 pub static DESTROYER: Worker = Worker::new("kernelbind-destroyer", 500, 5000);
 
 /// A pause is this part of the time since the newest job came, within the worker's bounds.
-const PAUSE_DIVISOR: u32 = 64;
+const PAUSE_DIVISOR: u32 = 128;
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static RUNNING_JOBS: AtomicUsize = AtomicUsize::new(0);

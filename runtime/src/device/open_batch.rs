@@ -38,6 +38,7 @@ impl fmt::Display for SendCause {
 #[derive(Default)]
 pub(super) struct BatchHold {
     is_open: AtomicBool,
+    is_full: AtomicBool,
     is_send_requested: AtomicBool,
     batch: Mutex<Option<Box<dyn OpenBatch>>>,
 }
@@ -64,6 +65,26 @@ impl StreamSlot {
         self.with_batch(add)
     }
 
+    /// Says that the open batch has no room for another operation. The stream is locked.
+    #[inline]
+    pub fn set_batch_full(&self, is_full: bool) {
+        self.batch.is_full.store(is_full, Relaxed);
+    }
+
+    /// Sends a batch that has no room left, so that the next operation begins with none open and may
+    /// record an event. Without that, a stream that is never flushed would never learn what is complete.
+    #[inline]
+    pub fn send_batch_if_full(&self) -> driver::Result<()> {
+        if !self.batch.is_full.load(Relaxed) {
+            return Ok(());
+        }
+        let _locked = self.order.lock();
+        if !self.batch.is_full.load(Relaxed) {
+            return Ok(());
+        }
+        self.send_batch_for(SendCause::Full)
+    }
+
     /// Sends the open batch, if there is one. The stream is locked.
     #[inline]
     pub fn send_batch_for(&self, cause: SendCause) -> driver::Result<()> {
@@ -78,6 +99,7 @@ impl StreamSlot {
         self.device.first_fault()?;
         self.with_batch(|batch| batch.send(cause))?;
         self.batch.is_open.store(false, Relaxed);
+        self.set_batch_full(false);
         Ok(())
     }
 

@@ -96,6 +96,15 @@ impl StreamSlot {
         self.is_complete(self.latest())
     }
 
+    /// Notes in `cause` that it is the error of another stream's device, if it is.
+    #[cold]
+    fn met_on(&self, other: &Self, mut cause: DriverError) -> DriverError {
+        if !ptr::eq(other.device, self.device) {
+            cause.elsewhere = Some(other.device.index as u16);
+        }
+        cause
+    }
+
     /// Makes one call on the stream. The call is repeated if it turns out to need the context.
     #[inline]
     fn call(&self, call: impl Fn(driver::Stream) -> driver::Result<()>) -> driver::Result<()> {
@@ -138,12 +147,14 @@ impl Backend for StreamSlot {
     fn request_flush(&self, stamp: Stamp) -> driver::Result<()> {
         let other = Self::get(stamp.stream);
         let flushed = other.order.flush_through(other, stamp.tick);
-        flushed.map_err(|mut cause| {
-            if !ptr::eq(other.device, self.device) {
-                cause.elsewhere = Some(other.device.index as u16);
-            }
-            cause
-        })
+        flushed.map_err(|cause| self.met_on(other, cause))
+    }
+
+    #[inline]
+    fn check_can_end(&self, stamp: Stamp) -> driver::Result<()> {
+        let other = Self::get(stamp.stream);
+        let fault = other.device.first_fault();
+        fault.map_err(|cause| self.met_on(other, cause))
     }
 
     #[inline]

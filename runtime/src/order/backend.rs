@@ -15,6 +15,11 @@ pub trait Backend: EventLogs {
     /// that stream's own backend.
     fn request_flush(&self, stamp: Stamp) -> Result<(), Self::Error>;
 
+    /// Fails if the operation `stamp` may never end, so that no stream is made to wait for it.
+    fn check_can_end(&self, _stamp: Stamp) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     /// Whether the device has no other stream. A stale answer costs time and never order, since any
     /// stream can ask for the event that it needs.
     fn is_alone(&self) -> bool;

@@ -256,6 +256,7 @@ impl StreamTracker {
         if self.follows(need) || their_log.completed() >= need.tick {
             return Ok(false);
         }
+        backend.check_can_end(need)?;
         if their_log.flushed() < need.tick {
             backend.request_flush(need)?;
         }

@@ -12,16 +12,21 @@ use crate::order::Access;
 /// A stream's open batch. Both methods are called with the stream locked.
 pub trait Batch: Send {
     /// Adds work that [can be batched](Work::can_be_batched), and that has been ordered and recorded.
-    /// Returns whether the batch will make the work's driver call. Otherwise the caller makes it now.
     fn add(
         &mut self,
         operation: &Operation,
         accesses: &[Access<'_>],
         work: &Work<'_>,
-    ) -> driver::Result<bool>;
+    ) -> driver::Result<Added>;
 
     /// Queues all that it has held back, and starts a new batch.
     fn send(&mut self, cause: SendCause) -> driver::Result<()>;
+}
+
+pub struct Added {
+    /// Whether the batch will make the work's driver call. Otherwise the caller makes it now.
+    pub is_held: bool,
+    pub is_full: bool,
 }
 
 /// A batch as its stream's slot holds it, which knows nothing of [`Work`].
@@ -45,18 +50,19 @@ pub(super) fn add(
     accesses: &[Access<'_>],
     work: &Work<'_>,
 ) -> driver::Result<bool> {
-    let is_held = stream.slot.extend_batch(|batch| {
+    let added = stream.slot.extend_batch(|batch| {
         let batch: &mut dyn Any = batch;
         let Attached(batch) = batch
             .downcast_mut()
             .expect("only this module attaches batches");
         batch.add(operation, accesses, work)
     })?;
+    stream.slot.set_batch_full(added.is_full);
     if stream.is_exposed() {
         // Another thread has given the handle out since this operation's commit began.
         stream.slot.send_batch_for(SendCause::Needed)?;
     }
-    Ok(is_held)
+    Ok(added.is_held)
 }
 
 /// How one batch was sent.

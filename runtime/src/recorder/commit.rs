@@ -197,6 +197,10 @@ impl<'a> Preflight<'a> {
         } else {
             work.event_policy()
         };
+        if joins {
+            let sent = self.stream.slot.send_batch_if_full();
+            sent.map_err(|cause| self.stream.device.blame(self.operation, cause))?;
+        }
         let hold = |work: &Work<'_>| {
             if joins {
                 return batch::add(self.stream, self.operation, self.accesses, work);

@@ -53,7 +53,7 @@ pub mod thread;
 pub mod trace;
 mod work;
 
-pub use batch::{Batch, BatchCounters, Outcome, attach_batch};
+pub use batch::{Added, Batch, BatchCounters, Outcome, attach_batch};
 pub use commit::{perform, preflight};
 pub use sink::{Sink, Step};
 pub use work::{ForeignWork, KernelWork, LARGEST_QUICK_UPLOAD, Work};

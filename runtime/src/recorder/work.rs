@@ -140,7 +140,9 @@ impl Work<'_> {
         match self {
             Self::Kernel(kernel) => kernel.param_sizes().is_some(),
             Self::Transfer(_) => true,
-            Self::Upload { is_staged, size, .. } => *is_staged && *size <= LARGEST_QUICK_UPLOAD,
+            Self::Upload {
+                is_staged, size, ..
+            } => *is_staged && *size <= LARGEST_QUICK_UPLOAD,
             _ => false,
         }
     }

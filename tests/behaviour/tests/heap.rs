@@ -2,12 +2,13 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use kernelbind::Result;
 use kernelbind_sim_control::Simulator;
-use kernelbind_tests::{alone, amount, batched, device, mix, stream, streams};
+use kernelbind_tests::{amount, batched, device, mix, stream, streams};
 
 struct Counting;
 
@@ -36,6 +37,14 @@ unsafe impl GlobalAlloc for Counting {
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
+
+/// Runs `test` in a process of its own. On a GPU the processes also take turns, since each would make
+/// the GPU fall behind on the others' work, and the records grow with the work in flight.
+fn alone(test: impl FnOnce() -> Result<()>) {
+    static GPU: Mutex<()> = Mutex::new(());
+    let _turn = Simulator::find().is_none().then(|| GPU.lock());
+    kernelbind_tests::alone(test);
+}
 
 /// How many allocations 20,000 steps make once the records have grown to their working size.
 fn steady_allocations(mut step: impl FnMut(usize) -> Result<()>) -> Result<usize> {

@@ -205,22 +205,24 @@ fn a_query_or_a_drop_has_the_batch_sent_in_the_background() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn a_batch_that_is_sent_is_not_held_up_by_the_wait_of_the_next_operation() -> Result<()> {
-    let (stream, x, model) = holding_a_step()?;
-    let [stalled, reader] = kernelbind_tests::streams();
-    let (mut late, mut y) = (stalled.zeros::<u32>(4)?, reader.zeros(4)?);
-    let (gate, (sender, opened)) = (device().new_signal(0)?, mpsc::channel());
-    assert_eq!(reader.download(&y)?, [0; 4]);
-    stalled.wait_value(&gate, Until::Equals(1))?;
-    stalled.fill(&mut late, 1)?;
-    stream.copy(&late, &mut y)?;
-    thread::scope(|scope| {
-        scope.spawn(|| sender.send(reader.download(&x)));
-        let found = opened.recv_timeout(std::time::Duration::from_secs(60));
-        gate.set(1);
-        assert_eq!(found.unwrap()?, model);
-        stream.synchronize()
-    })
+fn a_batch_that_is_sent_is_not_held_up_by_the_wait_of_the_next_operation() {
+    alone(|| {
+        let (stream, x, model) = holding_a_step()?;
+        let [stalled, reader] = kernelbind_tests::streams();
+        let (mut late, mut y) = (stalled.zeros::<u32>(4)?, reader.zeros(4)?);
+        let (gate, (sender, opened)) = (device().new_signal(0)?, mpsc::channel());
+        assert_eq!(reader.download(&y)?, [0; 4]);
+        stalled.wait_value(&gate, Until::Equals(1))?;
+        stalled.fill(&mut late, 1)?;
+        stream.copy(&late, &mut y)?;
+        thread::scope(|scope| {
+            scope.spawn(|| sender.send(reader.download(&x)));
+            let found = opened.recv_timeout(std::time::Duration::from_secs(60));
+            gate.set(1);
+            assert_eq!(found.unwrap()?, model);
+            stream.synchronize()
+        })
+    });
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::thread;
 
 use kernelbind::{Error, Result, Until, View, ViewMut};
 use kernelbind_tests::{
-    SLOW, counting, device, exchange, message, mix, slow_copy, stream, streams,
+    SLOW, alone, counting, device, exchange, message, mix, slow_copy, stream, streams,
 };
 
 #[test]
@@ -75,21 +75,23 @@ fn owned_parts_keep_the_memory_until_the_last_is_dropped_and_its_uses_are_over()
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn owned_parts_do_not_order_each_other() -> Result<()> {
-    let [stalled, free] = streams();
-    let (mut first, mut second) = free.zeros::<u32>(2)?.into_split(1);
-    free.synchronize()?;
-    let signal = device().new_signal(0)?;
-    stalled.wait_value(&signal, Until::Reaches(1))?;
-    mix::launch(&stalled, (1, None, None, &mut first))?;
-    mix::launch(&free, (2, None, None, &mut second))?;
-    free.synchronize()?;
-    signal.set(1);
-    assert_eq!(
-        [free.download(&first)?, free.download(&second)?],
-        [[1], [2]]
-    );
-    Ok(())
+fn owned_parts_do_not_order_each_other() {
+    alone(|| {
+        let [stalled, free] = streams();
+        let (mut first, mut second) = free.zeros::<u32>(2)?.into_split(1);
+        free.synchronize()?;
+        let signal = device().new_signal(0)?;
+        stalled.wait_value(&signal, Until::Reaches(1))?;
+        mix::launch(&stalled, (1, None, None, &mut first))?;
+        mix::launch(&free, (2, None, None, &mut second))?;
+        free.synchronize()?;
+        signal.set(1);
+        assert_eq!(
+            [free.download(&first)?, free.download(&second)?],
+            [[1], [2]]
+        );
+        Ok(())
+    });
 }
 
 #[test]

@@ -7,7 +7,9 @@ use kernelbind::{
     Error, Graph, LaunchRecorder, PagePool, PageSet, Pointees, Resources, Result, Stream, Until,
 };
 use kernelbind_tests::pages::{PagedJob, mix_pages, mix_sets, set_of};
-use kernelbind_tests::{SLOW, batched, counting, device, message, slow_copy, stream, streams};
+use kernelbind_tests::{
+    SLOW, alone, batched, counting, device, message, slow_copy, stream, streams,
+};
 
 const LEN: usize = 4;
 
@@ -23,32 +25,34 @@ fn firsts(stream: &Stream, set: &PageSet<u32>) -> Result<Vec<u32>> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn a_stalled_stream_holds_up_no_other_set_even_with_a_shared_prefix() -> Result<()> {
-    let [stalled, free] = streams();
-    let pool = pool(&free, 3)?;
-    let mut prefix = set_of(&pool, 1)?;
-    mix_sets(&free, 0, 1, None, &mut prefix)?;
-    let (mut first, mut second) = (set_of(&pool, 1)?, set_of(&pool, 1)?);
-    let tables = [&prefix, &first, &second].map(|set| free.upload(set.pages()).unwrap());
-    free.synchronize()?;
+fn a_stalled_stream_holds_up_no_other_set_even_with_a_shared_prefix() {
+    alone(|| {
+        let [stalled, free] = streams();
+        let pool = pool(&free, 3)?;
+        let mut prefix = set_of(&pool, 1)?;
+        mix_sets(&free, 0, 1, None, &mut prefix)?;
+        let (mut first, mut second) = (set_of(&pool, 1)?, set_of(&pool, 1)?);
+        let tables = [&prefix, &first, &second].map(|set| free.upload(set.pages()).unwrap());
+        free.synchronize()?;
 
-    let signal = device().new_signal(0)?;
-    stalled.wait_value(&signal, Until::Reaches(1))?;
-    for (stream, set, table) in [
-        (&stalled, &mut first, &tables[1]),
-        (&free, &mut second, &tables[2]),
-    ] {
-        let job = PagedJob::new(&pool, 2, &tables[0], table);
-        let pages = Pointees::new().read_pages([&prefix]).write_pages([set]);
-        // SAFETY: the tables name only pages of the two sets.
-        unsafe { mix_pages::launch(stream, (0, job, pages)) }?;
-    }
-    free.synchronize()?;
-    assert!(!stalled.is_idle()?);
-    signal.set(1);
-    assert_eq!(firsts(&free, &first)?, [9]);
-    assert_eq!(firsts(&free, &second)?, [9]);
-    Ok(())
+        let signal = device().new_signal(0)?;
+        stalled.wait_value(&signal, Until::Reaches(1))?;
+        for (stream, set, table) in [
+            (&stalled, &mut first, &tables[1]),
+            (&free, &mut second, &tables[2]),
+        ] {
+            let job = PagedJob::new(&pool, 2, &tables[0], table);
+            let pages = Pointees::new().read_pages([&prefix]).write_pages([set]);
+            // SAFETY: the tables name only pages of the two sets.
+            unsafe { mix_pages::launch(stream, (0, job, pages)) }?;
+        }
+        free.synchronize()?;
+        assert!(!stalled.is_idle()?);
+        signal.set(1);
+        assert_eq!(firsts(&free, &first)?, [9]);
+        assert_eq!(firsts(&free, &second)?, [9]);
+        Ok(())
+    });
 }
 
 #[test]

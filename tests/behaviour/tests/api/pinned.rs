@@ -4,7 +4,8 @@ use std::mem;
 
 use kernelbind::{Error, Pinned, Result, Until};
 use kernelbind_tests::{
-    LARGE, SLOW, batched, counting, device, eventually, message, mix, slow_copy, stream, streams,
+    LARGE, SLOW, alone, batched, counting, device, eventually, message, mix, slow_copy, stream,
+    streams,
 };
 
 #[test]
@@ -107,21 +108,23 @@ fn copies_and_fills_take_mapped_memory_too() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA driver"]
-fn asking_for_pinned_memory_never_waits() -> Result<()> {
-    let stream = stream();
-    let (mut x, mut pinned) = (stream.upload(&[7])?, device().pinned_from(&[1, 2, 3])?);
-    let signal = device().new_signal(0)?;
-    stream.wait_value(&signal, Until::Reaches(1))?;
-    stream.download_pinned(&x, &mut pinned.slice_mut(..1))?;
-    stream.upload_pinned(&pinned.slice(1..2), &mut x)?;
-    assert_eq!(pinned.try_host()?, None);
-    assert_eq!(pinned.slice(1..).try_host()?, Some(&[2, 3][..]));
-    assert_eq!(pinned.slice_mut(1..).try_host_mut()?, None);
-    assert_eq!(pinned.slice_mut(2..).try_host_mut()?, Some(&mut [3][..]));
-    signal.set(1);
-    eventually(|| pinned.try_host_mut().unwrap().is_some());
-    assert_eq!(pinned.try_host()?, Some(&[7, 2, 3][..]));
-    Ok(())
+fn asking_for_pinned_memory_never_waits() {
+    alone(|| {
+        let stream = stream();
+        let (mut x, mut pinned) = (stream.upload(&[7])?, device().pinned_from(&[1, 2, 3])?);
+        let signal = device().new_signal(0)?;
+        stream.wait_value(&signal, Until::Reaches(1))?;
+        stream.download_pinned(&x, &mut pinned.slice_mut(..1))?;
+        stream.upload_pinned(&pinned.slice(1..2), &mut x)?;
+        assert_eq!(pinned.try_host()?, None);
+        assert_eq!(pinned.slice(1..).try_host()?, Some(&[2, 3][..]));
+        assert_eq!(pinned.slice_mut(1..).try_host_mut()?, None);
+        assert_eq!(pinned.slice_mut(2..).try_host_mut()?, Some(&mut [3][..]));
+        signal.set(1);
+        eventually(|| pinned.try_host_mut().unwrap().is_some());
+        assert_eq!(pinned.try_host()?, Some(&[7, 2, 3][..]));
+        Ok(())
+    });
 }
 
 #[test]
