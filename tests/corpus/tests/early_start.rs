@@ -6,10 +6,10 @@
 #[path = "../../../runtime/src/variant/ptx.rs"]
 mod ptx;
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
-use std::{fs, thread};
 
 use kernelbind_manifest::{FOLDER, Manifest};
 
@@ -18,12 +18,13 @@ use crate::ptx::{Outline, Trigger};
 /// What `griddepcontrol.wait` becomes.
 const WAIT: &str = "ACQBULK";
 
-/// The opcodes that may come before it. They read parameters and special registers, do arithmetic, or
-/// let later kernels start (`PREEXIT`). A list of those that may not could miss one.
-const HARMLESS: [&str; 16] = [
-    "CS2R", "HFMA2", "IADD3", "IMAD", "ISETP", "LDC", "LOP3", "MOV", "NOP", "PREEXIT", "S2R",
-    "S2UR", "UIADD3", "ULDC", "UMOV", "VIADD",
-];
+/// The opcodes that may come before it. They read parameters and special registers, compute in registers,
+/// note where a warp will reconverge (`BSSY`), or let later kernels start (`PREEXIT`). A list of those
+/// that may not could miss one.
+const HARMLESS: &str = "\
+    BSSY CS2R F2F F2FP F2I FADD FFMA FMUL FSEL FSETP HADD2 HFMA2 I2F I2FP IABS IADD3 \
+    IMAD ISETP LDC LEA LOP3 MOV MUFU NOP P2R PLOP3 PREEXIT PRMT R2UR S2R S2UR SEL \
+    SGXT SHF UIADD3 UIMAD UISETP ULDC ULEA ULOP3 UMOV UPLOP3 UPRMT USEL USHF VIADD VIADDMNMX VIMNMX";
 
 fn output(command: &mut Command) -> String {
     let output = command
@@ -37,8 +38,8 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Assembles `ptx` for an H100, and says what is wrong with the code of `entry`.
-fn flaw(ptx: &str, entry: &str) -> Option<String> {
+/// Assembles `ptx` for an H100, and returns its machine code as text.
+fn listing(ptx: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let (source, cubin) = (folder.path().join("k.ptx"), folder.path().join("k.cubin"));
     fs::write(&source, ptx).unwrap();
@@ -52,12 +53,15 @@ fn flaw(ptx: &str, entry: &str) -> Option<String> {
             .arg("-o")
             .arg(&cubin),
     );
-    let listing = output(
+    output(
         Command::new("nvdisasm")
             .args(["--print-code", "--no-dataflow"])
             .arg(cubin),
-    );
+    )
+}
 
+/// Says what is wrong with the code of `entry`.
+fn flaw(listing: &str, entry: &str) -> Option<String> {
     // A line is an offset in a comment, perhaps a guard, and then the opcode.
     fn opcode(line: &str) -> Option<&str> {
         let (_, instruction) = line.trim().strip_prefix("/*")?.split_once("*/")?;
@@ -65,54 +69,62 @@ fn flaw(ptx: &str, entry: &str) -> Option<String> {
             .split_whitespace()
             .find(|word| !word.starts_with('@'))
     }
-    let mut opcodes = listing.lines().filter_map(opcode);
+    let (_, rest) = listing.split_once(&format!("\n.text.{entry}:")).unwrap();
+    // The functions that it calls are in its section.
+    let code = rest.split("\n.text.").next().unwrap();
+    let mut opcodes = code.lines().filter_map(opcode);
     if let Some(load) = opcodes.find(|opcode| opcode.contains(".CONSTANT")) {
         return Some(format!("has the non-coherent load {load}"));
     }
-    let (_, code) = listing.split_once(&format!(".text.{entry}:")).unwrap();
     let mut opcodes = code.lines().filter_map(opcode);
-    let first = opcodes.find(|opcode| !HARMLESS.contains(&opcode.split('.').next().unwrap()));
+    let harmless = Vec::from_iter(HARMLESS.split_whitespace());
+    let first = opcodes.find(|opcode| !harmless.contains(&opcode.split('.').next().unwrap()));
     (first != Some(WAIT)).then(|| format!("has {first:?} before any wait"))
+}
+
+/// Splits a variant before its kernel, unless a function follows the kernel.
+fn split_off_kernel(variant: &str) -> (&str, &str) {
+    let name = variant.find(".entry ").unwrap();
+    if variant[name..].contains(".func ") {
+        return (variant, "");
+    }
+    variant.split_at(variant[..name].rfind('\n').unwrap())
 }
 
 #[test]
 fn every_variant_waits_before_its_first_access_or_branch() {
     let out_dir = Path::new(env!("OUT_DIR"));
-    let (mut variants, mut without) = (Vec::new(), Vec::new());
+    let (mut checked, mut without, mut flaws) = (0, Vec::new(), Vec::new());
     for module in Manifest::read(out_dir).unwrap().modules {
         if module.source.starts_with("awkward") {
             continue;
         }
         let text = fs::read_to_string(out_dir.join(FOLDER).join(&module.images[0].file)).unwrap();
         let outline = Outline::new(&text);
+        // nvdisasm is slow to start, so variants that differ only in their kernels are assembled together.
+        let mut by_surroundings = BTreeMap::<String, (String, Vec<&str>)>::new();
         for entry in text
             .split(".entry ")
             .skip(1)
             .map(|rest| rest.split_once('(').unwrap().0)
         {
-            match outline.variant(entry, Trigger::AtStart) {
-                Some(variant) => variants.push((entry.to_owned(), variant)),
-                None => without.push(entry.to_owned()),
+            let Some(variant) = outline.variant(entry, Trigger::AtStart) else {
+                without.push(entry.to_owned());
+                continue;
+            };
+            let (surroundings, kernel) = split_off_kernel(&variant);
+            let (kernels, entries) = by_surroundings.entry(surroundings.into()).or_default();
+            *kernels += kernel;
+            entries.push(entry);
+        }
+        for (surroundings, (kernels, entries)) in by_surroundings {
+            let listing = listing(&(surroundings + &kernels));
+            for entry in entries {
+                checked += 1;
+                flaws.extend(flaw(&listing, entry).map(|flaw| format!("{entry} {flaw}")));
             }
         }
     }
-    let checked = variants.len();
-
-    // Each takes half a second, so all cores share them.
-    let (left, flaws) = (Mutex::new(variants), Mutex::new(Vec::new()));
-    let take_one = || left.lock().unwrap().pop();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| {
-                while let Some((entry, variant)) = take_one() {
-                    if let Some(flaw) = flaw(&variant, &entry) {
-                        flaws.lock().unwrap().push(format!("{entry} {flaw}"));
-                    }
-                }
-            });
-        }
-    });
-    let flaws = flaws.into_inner().unwrap();
     println!(
         "{checked} variants; {} kernels have none: {without:?}",
         without.len()
@@ -129,13 +141,17 @@ fn the_check_finds_a_missing_wait_and_a_non_coherent_load() {
             ld.param.u64 %a, [p]; ld.global.nc.u32 %r, [%a]; st.global.u32 [%a+4], %r;
         }";
     let variant = Outline::new(text).variant("k", Trigger::AtStart).unwrap();
-    assert_eq!(flaw(&variant, "k"), None);
+    assert_eq!(flaw(&listing(&variant), "k"), None);
     let without_wait = variant.replace("griddepcontrol.wait;", "");
     assert!(
-        flaw(&without_wait, "k")
+        flaw(&listing(&without_wait), "k")
             .unwrap()
             .contains("before any wait")
     );
     let non_coherent = variant.replace("ld.global", "ld.global.nc");
-    assert!(flaw(&non_coherent, "k").unwrap().contains("non-coherent"));
+    assert!(
+        flaw(&listing(&non_coherent), "k")
+            .unwrap()
+            .contains("non-coherent")
+    );
 }
