@@ -1,10 +1,13 @@
 //! Locks and atomics. The model checker compiles `order` against its own version of this module.
 
+use std::panic::AssertUnwindSafe;
 pub use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 pub use std::sync::{Mutex, MutexGuard};
 use std::sync::{PoisonError, TryLockError};
 use std::thread;
 use std::time::Duration;
+
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 /// Locks `mutex`. A panic in a caller's closure leaves our records whole, so poison means nothing.
 #[inline]
@@ -28,5 +31,43 @@ pub fn pause(attempts: u64) {
         thread::yield_now()
     } else {
         thread::sleep(Duration::from_micros(50))
+    }
+}
+
+/// A lock for a few steps of bookkeeping, which nobody holds during a driver call. Unlocking it is a
+/// plain store, so it costs half as many atomic instructions as a `Mutex`.
+#[derive(Default)]
+pub struct ShortLock<T>(AssertUnwindSafe<SpinMutex<T>>);
+
+impl<T> ShortLock<T> {
+    pub fn new(value: T) -> Self {
+        Self(AssertUnwindSafe(SpinMutex::new(value)))
+    }
+
+    #[inline]
+    pub fn lock(&self) -> SpinMutexGuard<'_, T> {
+        match self.0.try_lock() {
+            Some(guard) => guard,
+            None => self.lock_contended(),
+        }
+    }
+
+    #[cold]
+    fn lock_contended(&self) -> SpinMutexGuard<'_, T> {
+        const SPINS: u64 = 64;
+        let mut attempts = 0;
+        loop {
+            if !self.0.is_locked()
+                && let Some(guard) = self.0.try_lock()
+            {
+                return guard;
+            }
+            attempts += 1;
+            if attempts < SPINS {
+                std::hint::spin_loop();
+            } else {
+                pause(attempts - SPINS);
+            }
+        }
     }
 }

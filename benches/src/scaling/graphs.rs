@@ -1,6 +1,6 @@
 //! Graphs with `n` nodes.
 
-use kernelbind::{Buffer, Device, Graph, Result, Slot, Stream};
+use kernelbind::{Buffer, CaptureOptions, Device, Graph, Result, Slot, Stream};
 
 use super::scattered;
 use crate::bare;
@@ -23,6 +23,8 @@ pub fn buffers_case(device: &Device, n: usize) -> Case {
         ours: replay_over_buffers(device, 10 * n),
         baseline: replay_over_buffers(device, n),
         peers: vec![
+            ("full-edges", replaying(device, 10 * n, true, false)),
+            ("full-edges-tenth", replaying(device, n, true, false)),
             ("by-hand", replay_by_hand(10 * n)),
             ("by-hand-tenth", replay_by_hand(n)),
         ],
@@ -31,19 +33,20 @@ pub fn buffers_case(device: &Device, n: usize) -> Case {
 
 /// A replay that comes straight after another.
 pub fn replay_over_buffers(device: &Device, n: usize) -> Batch {
-    replaying(device, n, true)
+    replaying(device, n, true, true)
 }
 
 /// A replay that comes after some other operation.
 pub fn replay_after_a_download(device: &Device, n: usize) -> Batch {
-    replaying(device, n, false)
+    replaying(device, n, false, true)
 }
 
 /// Each node reads a buffer of its own, and adds it to one total.
-fn replaying(device: &Device, n: usize, repeats: bool) -> Batch {
+fn replaying(device: &Device, n: usize, repeats: bool, early_start: bool) -> Batch {
     let stream = device.new_stream().unwrap();
     let weights: Vec<_> = (0..n).map(|_| stream.upload(&[1]).unwrap()).collect();
-    let graph = stream.capture(
+    let graph = stream.capture_with(
+        CaptureOptions::new().early_start(early_start),
         (weights, stream.zeros(1).unwrap()),
         |(weights, total), stream| {
             weights

@@ -9,6 +9,7 @@ use std::{mem, ptr};
 use smallvec::SmallVec;
 
 use super::contents::Contents;
+use super::loan_list::LoanList;
 use super::page_claims::PageClaims;
 use super::resources::{NOT_LENT, ONLY_SHARED};
 use crate::error::{Error, Operation, Result};
@@ -20,12 +21,13 @@ pub struct Claims {
     pages: PageClaims,
     /// The buffers whose nodes have changed since the last check.
     changed: Vec<BufferKey>,
-    /// The loans of the last check, if it passed.
-    checked: Option<Vec<OwnedAccess>>,
+    /// The version of the loans of the last check, if it passed.
+    checked: Option<u64>,
     /// Those loans, and the graph's own memory.
     lent: HashMap<BufferKey, Lent>,
     /// The claims of all buffers and page sets.
     pub all: Vec<OwnedAccess>,
+    pub has_pinned: bool,
     /// The locks of the variables among them, in the order in which to take them.
     pub variable_locks: Vec<&'static VariableLock>,
 }
@@ -101,11 +103,9 @@ impl Claims {
         &mut self,
         operation: &Operation,
         contents: &Contents,
-        loans: &[OwnedAccess],
+        loans: &LoanList,
     ) -> Result<()> {
-        let has_same_loans = self.checked.as_ref().is_some_and(|checked| {
-            checked.len() == loans.len() && checked.iter().zip(loans).all(|(a, b)| a.is_same_as(b))
-        });
+        let has_same_loans = self.checked == Some(loans.version());
         if has_same_loans && self.changed.is_empty() {
             return Ok(());
         }
@@ -121,13 +121,11 @@ impl Claims {
         &mut self,
         operation: &Operation,
         contents: &Contents,
-        loans: &[OwnedAccess],
+        loans: &LoanList,
         has_same_loans: bool,
     ) -> Result<()> {
-        let mut checked = self.checked.take().unwrap_or_default();
+        self.checked = None;
         if !has_same_loans {
-            checked.clear();
-            checked.extend_from_slice(loans);
             self.lent.clear();
             for loan in loans.iter().chain(&contents.owned) {
                 self.lent.entry(loan.buffer()).or_default().add(loan);
@@ -164,7 +162,12 @@ impl Claims {
         locks.extend(self.all.iter().filter_map(|claim| claim.variable_lock));
         locks.sort_by_key(|&lock| ptr::from_ref(lock));
         locks.dedup_by_key(|&mut lock| ptr::from_ref(lock));
-        self.checked = Some(checked);
+        self.has_pinned = self.all.iter().any(|claim| {
+            // SAFETY: the borrowed resources have just been shown to allow each claim.
+            let span = unsafe { claim.borrowed() }.span;
+            span.is_some_and(|span| span.allocation().on_host)
+        });
+        self.checked = Some(loans.version());
         Ok(())
     }
 

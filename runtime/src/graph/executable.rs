@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::claims::Claims;
 use super::contents::Contents;
+use super::loan_list::LoanList;
 use super::node::{Kind, Recorded};
 use super::recording::Recording;
 use super::template::Template;
@@ -14,7 +15,7 @@ use crate::device::background::DESTROYER;
 use crate::device::{DeviceState, StreamSlots, drop_after};
 use crate::driver::{self, DriverError};
 use crate::error::{Error, Operation, Result};
-use crate::order::{Access, AccessIndex, EventLogs, Mode, OwnedAccess, Stamp};
+use crate::order::{Access, AccessIndex, EventLogs, Mode, Stamp};
 use crate::recorder::callback::Recurring;
 use crate::recorder::{self, Work, thread};
 use crate::stream::Stream;
@@ -41,7 +42,7 @@ pub struct Executable {
 fn complete(
     operation: &Operation,
     recording: Recording,
-    loans: &[OwnedAccess],
+    loans: &LoanList,
 ) -> Result<(Template, Contents, Claims)> {
     recording.page_sets.check(operation, loans)?;
     let (template, contents) = recording.finish(operation)?;
@@ -56,7 +57,7 @@ impl Executable {
         device: &'static DeviceState,
         operation: &Operation,
         recording: Recording,
-        loans: &[OwnedAccess],
+        loans: &LoanList,
     ) -> Result<Self> {
         let (template, contents, claims) = complete(operation, recording, loans)?;
         Self::instantiate(device, operation, template, contents, claims)
@@ -86,7 +87,7 @@ impl Executable {
         &mut self,
         operation: &Operation,
         recording: Recording,
-        loans: &[OwnedAccess],
+        loans: &LoanList,
     ) -> Result<()> {
         let (template, mut contents, claims) = complete(operation, recording, loans)?;
         if let Some(difference) = difference(&self.contents, &contents) {
@@ -151,7 +152,7 @@ impl Executable {
     /// Queues it as one operation. The resources that `loans` came from are still borrowed.
     #[inline]
     #[track_caller]
-    pub fn launch(&mut self, stream: &Stream, loans: &[OwnedAccess]) -> Result<()> {
+    pub fn launch(&mut self, stream: &Stream, loans: &LoanList) -> Result<()> {
         // Before the variable locks, which a thread in a commit's closure must not wait for.
         thread::check_uncaptured(&LAUNCH)?;
         self.device.expect(&LAUNCH, "stream", stream.inner.device)?;
@@ -177,9 +178,19 @@ impl Executable {
             executable: self.handle,
             has_callbacks: !callbacks.is_empty(),
         };
-        // SAFETY: each node was checked when it was added, the edges order the nodes that conflict, and
-        // the claims cover their memory.
-        let launched = unsafe { recorder::perform(&stream.inner, &LAUNCH, &accesses, &mut work) };
+        // Each node's device memory was checked when the node was added. Only pinned memory can be
+        // another device's, so without any the preflight need not visit thousands of allocations.
+        let to_check = if self.claims.has_pinned {
+            &accesses[..]
+        } else {
+            &[]
+        };
+        let launched = match recorder::preflight(&stream.inner, &LAUNCH, to_check) {
+            // SAFETY: each node was checked when it was added, the edges order the nodes that conflict,
+            // and the claims cover their memory.
+            Ok(checked) => unsafe { checked.with_accesses(&accesses).commit(&mut work) },
+            Err(error) => Err(error),
+        };
         // Collecting in place keeps the allocation and drops the borrows.
         self.accesses = accesses.into_iter().map_while(|_| None).collect();
         if !callbacks.is_empty() {

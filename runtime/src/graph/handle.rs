@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, mem};
 
 use super::executable::Executable;
+use super::loan_list::LoanList;
 use super::options::CaptureOptions;
 use super::recording::{self, Recording};
 use super::resources::{Loans, Resources};
 use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
-use crate::order::OwnedAccess;
 use crate::recorder::trace;
 use crate::stream::{Device, Stream};
 
@@ -32,7 +32,7 @@ pub struct Graph<R> {
     pub(super) resources: R,
     pub(super) origin: Origin,
     /// Kept so that a launch does not allocate.
-    loans: Vec<OwnedAccess>,
+    loans: LoanList,
 }
 
 /// How a graph was made.
@@ -74,7 +74,7 @@ impl<R: Resources> Graph<R> {
         let made = origin
             .record(operation, &mut resources, body)
             .and_then(|recording| {
-                let loans = Loans::collect(&mut resources, Vec::new());
+                let loans = Loans::collect(&mut resources, LoanList::default());
                 Ok((
                     Executable::new(stream.inner.device, operation, recording, &loans)?,
                     loans,

@@ -17,6 +17,7 @@ mod foreign;
 mod handle;
 mod heavy;
 mod kernel_node;
+mod loan_list;
 mod node;
 mod options;
 mod page_claims;

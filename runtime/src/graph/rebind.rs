@@ -53,6 +53,20 @@ impl Sink for Rebind<'_> {
 
 #[inline(always)]
 fn are_same(accesses: &[Access<'_>], before: &[OwnedAccess]) -> bool {
+    if accesses.len() != before.len() {
+        return are_same_for_edges(accesses, before);
+    }
+    for (old, new) in before.iter().zip(accesses) {
+        if !old.is_owned_form_of(new) {
+            return are_same_for_edges(accesses, before);
+        }
+    }
+    true
+}
+
+/// The slower comparison, which allows for empty slices and page sets.
+#[inline(never)]
+fn are_same_for_edges(accesses: &[Access<'_>], before: &[OwnedAccess]) -> bool {
     let mut before = before.iter();
     for access in accesses {
         if let Some(new) = access.for_edges()

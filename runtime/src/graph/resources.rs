@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use half::{bf16, f16};
 
+use super::loan_list::LoanList;
 use crate::memory::{Buffer, PagePool, PageSet, Pitched, Slice, View, ViewMut};
-use crate::order::{Access, Mode, OwnedAccess};
+use crate::order::{Access, Mode};
 
 /// Why a node may not use some memory.
 pub(super) const NOT_LENT: &str = "is not among the graph's resources; it was left out, or has been replaced, moved out or dropped";
@@ -74,7 +75,7 @@ pub trait Resources {
 /// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct Loans<'a> {
-    list: Vec<OwnedAccess>,
+    list: LoanList,
     /// Whether one of them is an import whose drop orders its producer's stream.
     pub(crate) has_producer: bool,
     borrows: PhantomData<&'a mut &'a ()>,
@@ -83,24 +84,21 @@ pub struct Loans<'a> {
 impl<'a> Loans<'a> {
     /// Fills `list`, whose loans are good while `resources` stays borrowed.
     #[inline]
-    pub(super) fn collect(
-        resources: &'a mut impl Resources,
-        mut list: Vec<OwnedAccess>,
-    ) -> Vec<OwnedAccess> {
-        list.clear();
+    pub(super) fn collect(resources: &'a mut impl Resources, list: LoanList) -> LoanList {
         let mut loans = Self {
             list,
             has_producer: false,
             borrows: PhantomData,
         };
         resources.lend_mut(&mut loans);
+        loans.list.finish();
         loans.list
     }
 
     /// Whether nobody else shares the memory of `resources`, or is waiting to have it back.
     pub(crate) fn are_exclusive(resources: &'a mut impl Resources) -> bool {
         let mut loans = Self {
-            list: Vec::new(),
+            list: LoanList::default(),
             has_producer: false,
             borrows: PhantomData,
         };
@@ -114,7 +112,7 @@ pub fn with_accesses<T>(
     resources: &mut impl Resources,
     code: impl FnOnce(&[Access<'_>]) -> T,
 ) -> T {
-    let loans = Loans::collect(resources, Vec::new());
+    let loans = Loans::collect(resources, LoanList::default());
     // SAFETY: the resources stay borrowed until this returns.
     code(&Vec::from_iter(
         loans.iter().map(|loan| unsafe { loan.borrowed() }),
@@ -130,26 +128,22 @@ impl fmt::Debug for Loans<'_> {
 impl<T, L> Resources for Slice<T, L> {
     #[inline]
     fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
-        loans
-            .list
-            .push(OwnedAccess::new("resources", self.span(), Mode::Read));
+        loans.list.push(self.loan(Mode::Read));
     }
 
     #[inline]
     fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
-        loans
-            .list
-            .push(OwnedAccess::new("resources", self.span(), Mode::Write));
+        loans.list.push(self.loan(Mode::Write));
     }
 }
 
 impl<T> Resources for PageSet<T> {
     fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
-        loans.list.extend(self.reading("resources").owned());
+        loans.list.push(self.loan(Mode::Read));
     }
 
     fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
-        loans.list.extend(self.writing("resources").owned());
+        loans.list.push(self.loan(Mode::Write));
     }
 }
 

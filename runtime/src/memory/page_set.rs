@@ -13,7 +13,7 @@ use super::slice::Region;
 use super::{PagePool, View, ViewMut};
 use crate::device::{Block, StreamSlots};
 use crate::error::{Error, Operation, Result};
-use crate::order::{Access, Clock, Mode, Span};
+use crate::order::{Access, Clock, Mode, OwnedAccess, Span};
 
 /// Some pages of a [`PagePool`], in order, which a launch reads or writes as one unit.
 ///
@@ -197,6 +197,11 @@ impl<T> PageSet<T> {
         // path. These stamps are about to be copied, so the set's next access must take the slow path.
         self.span.inherit(&uses);
         uses
+    }
+
+    /// What a graph keeps of a borrow of it.
+    pub(crate) fn loan(&self, mode: Mode) -> OwnedAccess {
+        OwnedAccess::new("resources", self.span, mode)
     }
 
     pub(crate) fn reading(&self, argument: &'static str) -> Access<'_> {

@@ -134,12 +134,12 @@ impl MemoryPool {
 
     /// Bytes in its live buffers.
     pub fn used_bytes(&self) -> usize {
-        lock(&self.state().cache).used
+        self.state().cache.lock().used
     }
 
     /// Bytes of dropped buffers that it keeps for reuse.
     pub fn cached_bytes(&self) -> usize {
-        lock(&self.state().cache).cached
+        self.state().cache.lock().cached
     }
 
     /// Bytes of dropped buffers that it does not keep, and that queued work may still be using.
@@ -182,34 +182,34 @@ impl MemoryPool {
     /// Beyond that, an allocation takes pending memory, and its stream waits for the work that uses it.
     /// It starts at a sixteenth of the device's memory.
     pub fn pending_limit(&self) -> usize {
-        lock(&self.state().cache).pending_limit
+        self.state().cache.lock().pending_limit
     }
 
     /// Sets [`pending_limit`](Self::pending_limit).
     pub fn set_pending_limit(&self, bytes: usize) {
-        lock(&self.state().cache).pending_limit = bytes;
+        self.state().cache.lock().pending_limit = bytes;
     }
 
     /// The most bytes that its buffers, its cache and its pending memory may hold together, if there is
     /// a limit. Only live buffers can make an allocation fail.
     pub fn budget(&self) -> Option<usize> {
-        lock(&self.state().cache).budget
+        self.state().cache.lock().budget
     }
 
     /// Sets [`budget`](Self::budget). Live buffers stay, even if they exceed it.
     pub fn set_budget(&self, bytes: Option<usize>) {
-        lock(&self.state().cache).budget = bytes;
+        self.state().cache.lock().budget = bytes;
         self.state().evict();
     }
 
     /// The most bytes that it keeps for reuse. It starts at 256 MiB.
     pub fn cache_limit(&self) -> usize {
-        lock(&self.state().cache).limit
+        self.state().cache.lock().limit
     }
 
     /// Sets [`cache_limit`](Self::cache_limit). With 0, every drop goes to the driver.
     pub fn set_cache_limit(&self, bytes: usize) {
-        lock(&self.state().cache).limit = bytes;
+        self.state().cache.lock().limit = bytes;
         self.state().evict();
     }
 

@@ -12,7 +12,7 @@ use super::cache::{Cache, Life};
 use crate::device::background::DESTROYER;
 use crate::device::{Block, BlockOwner, DeviceState, FreeQueue, PerDevice, release_finished};
 use crate::driver::{self, DriverError, PoolAttribute};
-use crate::sync::lock;
+use crate::sync::{ShortLock, lock};
 
 /// How many spare pools a new one checks. With two, they are reused faster than they pile up.
 const TRIES: usize = 2;
@@ -26,7 +26,7 @@ pub(super) struct Pool {
     pub device: &'static DeviceState,
     /// `None` on a device that has no pools. There the device's `plain` cache stands in for `pending`.
     pub handle: Option<driver::Pool>,
-    pub cache: Mutex<Cache>,
+    pub cache: ShortLock<Cache>,
     /// Blocks that have left the cache and are waiting to be freed.
     pub pending: &'static FreeQueue,
     /// Its place in `ALL`.
@@ -48,7 +48,7 @@ impl Pool {
             Box::leak(Box::new(Self {
                 device,
                 handle,
-                cache: Mutex::new(Cache::new(device)),
+                cache: ShortLock::new(Cache::new(device)),
                 pending: FreeQueue::new(device),
                 index,
             }))
@@ -78,7 +78,7 @@ impl Pool {
             }
         }
         // A thread that found the pool current just before it was closed may have allocated since.
-        let mut cache = lock(&self.cache);
+        let mut cache = self.cache.lock();
         let is_unused = cache.used == 0;
         if is_unused {
             *cache = Cache::new(self.device);
@@ -108,14 +108,14 @@ impl Pool {
 
     /// Discards what the cache has no room for.
     pub fn evict(&self) {
-        let take_surplus = || lock(&self.cache).take_surplus();
+        let take_surplus = || self.cache.lock().take_surplus();
         while let Some(block) = take_surplus() {
             self.discard(block);
         }
     }
 
     pub fn empty_cache(&self) {
-        let blocks = lock(&self.cache).take_all();
+        let blocks = self.cache.lock().take_all();
         for block in blocks {
             self.discard(block);
         }
@@ -131,7 +131,7 @@ impl Pool {
                 handle.trim(keep)
             }
             None => {
-                let keep = keep.saturating_sub(lock(&self.cache).used);
+                let keep = keep.saturating_sub(self.cache.lock().used);
                 self.device.plain.free_finished(self.device, keep);
                 Ok(())
             }
@@ -140,7 +140,7 @@ impl Pool {
 
     /// Called when the last handle is dropped.
     pub fn close(&self) {
-        lock(&self.cache).life = Life::Closing;
+        self.cache.lock().life = Life::Closing;
         self.empty_cache();
         self.retire_if_unused();
     }
@@ -148,7 +148,7 @@ impl Pool {
     /// Once a closed pool has no buffers, has the driver release its memory, and makes it a spare.
     fn retire_if_unused(&self) {
         {
-            let mut cache = lock(&self.cache);
+            let mut cache = self.cache.lock();
             if cache.life != Life::Closing || cache.used > 0 {
                 return;
             }
@@ -172,7 +172,7 @@ impl Pool {
 impl BlockOwner for Pool {
     #[inline]
     fn take_back(&self, block: Arc<Block>) {
-        let mut cache = lock(&self.cache);
+        let mut cache = self.cache.lock();
         cache.used -= block.size;
         // One block that is too large must not push out all the others.
         if block.size > cache.room() {

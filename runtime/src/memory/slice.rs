@@ -5,7 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::{fmt, ptr};
 
 use crate::device::DeviceState;
-use crate::order::{Access, Mode, Span};
+use crate::order::{Access, Mode, OwnedAccess, Span};
 use crate::stream::Device;
 
 /// Where a [`Slice`] lies: [`OnDevice`] or [`OnHost`].
@@ -159,6 +159,12 @@ impl<T, L> Slice<T, L> {
     #[inline]
     pub(crate) fn span(&self) -> Span {
         self.region.span
+    }
+
+    /// What a graph keeps of a borrow of it.
+    #[inline]
+    pub(crate) fn loan(&self, mode: Mode) -> OwnedAccess {
+        OwnedAccess::of_buffer("resources", self.region.span, mode, self.region.generation)
     }
 
     /// Its address, and whether that is on the host.

@@ -9,7 +9,6 @@ use crate::driver;
 use crate::error::{Error, Operation, Result};
 use crate::order::{Access, Clock, Mode};
 use crate::recorder::{self, Work};
-use crate::sync::lock;
 
 /// One allocation, from the moment at which the cache had nothing for it.
 struct Request<'a> {
@@ -28,7 +27,7 @@ impl Pool {
         operation: &Operation,
         size: usize,
     ) -> Result<Arc<Block>> {
-        let mut cache = lock(&self.cache);
+        let mut cache = self.cache.lock();
         if size
             > cache
                 .budget
@@ -57,7 +56,7 @@ impl Pool {
     fn over_budget(&self, operation: &Operation, size: usize) -> Error {
         self.empty_cache();
         let (used, budget) = {
-            let cache = lock(&self.cache);
+            let cache = self.cache.lock();
             (cache.used, cache.budget)
         };
         match budget {
@@ -78,7 +77,7 @@ impl Pool {
                 operation: *operation,
                 device: self.device.ordinal,
                 requested,
-                used: lock(&self.cache).used,
+                used: self.cache.lock().used,
                 free,
                 total,
             },
@@ -92,7 +91,7 @@ impl Request<'_> {
     #[inline(never)]
     fn meet(&self, busy: Option<Clock>) -> Result<Arc<Block>> {
         if busy.is_some_and(|uses| self.needs_no_wait(&uses))
-            && let Ok(block) = lock(&self.pool.cache).take(self.size, self.stream)
+            && let Ok(block) = self.pool.cache.lock().take(self.size, self.stream)
         {
             return Ok(block);
         }
@@ -105,7 +104,7 @@ impl Request<'_> {
             block.register();
             return Ok(block);
         }
-        lock(&self.pool.cache).used -= self.size;
+        self.pool.cache.lock().used -= self.size;
         found?;
         Err(self.pool.out_of_memory(self.operation, self.size as u128))
     }
@@ -117,7 +116,7 @@ impl Request<'_> {
     }
 
     fn has_too_much_pending(&self) -> bool {
-        self.pool.pending_bytes() > lock(&self.pool.cache).room_for_pending()
+        self.pool.pending_bytes() > self.pool.cache.lock().room_for_pending()
     }
 
     /// Returns `None` if the device has no room.

@@ -167,7 +167,7 @@ impl Stream {
             peer::open_to(source.0, target.0, to_address);
         }
         // SAFETY: the lengths are equal, and the accesses name both sides.
-        unsafe { preflight.across_devices(&accesses).commit(&mut work) }.map(drop)
+        unsafe { preflight.with_accesses(&accesses).commit(&mut work) }.map(drop)
     }
 
     /// # Safety

@@ -259,6 +259,30 @@ impl OwnedAccess {
         }
     }
 
+    /// An access to a buffer of that `generation`. This does not look at the allocation, which saves a
+    /// cache miss for each of a graph's buffers.
+    #[inline]
+    pub fn of_buffer(argument: &'static str, span: Span, mode: Mode, generation: u64) -> Self {
+        Self {
+            argument,
+            mode,
+            stands_for: StandsFor::Itself,
+            generation,
+            variable_lock: None,
+            span,
+        }
+    }
+
+    /// Whether it was made from an access to the same bytes of the same buffer, in the same mode.
+    #[inline]
+    pub fn is_owned_form_of(&self, access: &Access<'_>) -> bool {
+        access.span.is_some_and(|span| {
+            self.span == *span
+                && self.mode == access.mode
+                && self.generation == span.allocation().generation.load(Relaxed)
+        })
+    }
+
     /// The [key](Allocation::key) that its allocation had.
     #[inline]
     pub fn memory(&self) -> usize {

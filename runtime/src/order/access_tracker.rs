@@ -34,7 +34,7 @@
 use super::history::History;
 use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicBool, AtomicU32, AtomicU64, Mutex, lock};
+use crate::sync::{AtomicBool, AtomicU32, AtomicU64, ShortLock};
 
 const READERS: usize = 4;
 const NOBODY: StreamIndex = StreamIndex::MAX;
@@ -48,7 +48,7 @@ pub struct AccessTracker {
     writer: FastSlot,
     readers: [FastSlot; READERS],
     /// Partial accesses, and whole reads that have no slot. All are later than the writer's.
-    history: Mutex<History>,
+    history: ShortLock<History>,
 }
 
 /// One stream's last read or write of the whole allocation.
@@ -65,7 +65,7 @@ impl Default for AccessTracker {
             has_history: AtomicBool::new(false),
             writer: FastSlot::empty(),
             readers: std::array::from_fn(|_| FastSlot::empty()),
-            history: Mutex::default(),
+            history: ShortLock::default(),
         }
     }
 }
@@ -108,7 +108,7 @@ impl AccessTracker {
         &self.readers[stream as usize % READERS]
     }
 
-    /// The slow path. Shows `must_wait` each operation that the access depends on, and records the
+    /// The slow path. Shows `must_wait` each other stream's operation that the access depends on, and records the
     /// access if it returns `false` for all of them. Returns whether the history gained a segment.
     #[inline]
     pub fn record_unless(
@@ -126,10 +126,12 @@ impl AccessTracker {
         let mut history = if is_whole_write && !self.has_history.load(Relaxed) {
             None
         } else {
-            Some(lock(&self.history))
+            Some(self.history.lock())
         };
+        // A stream follows its own operations, so a history that has no others need not be searched.
+        let searched = (history.as_deref()).filter(|history| !history.is_only_of(stamp.stream));
         let mut waits = false;
-        self.dependencies(history.as_deref(), bytes, mode, &mut |earlier| {
+        self.dependencies(searched, bytes, mode, &mut |earlier| {
             waits |= must_wait(earlier)
         });
         if waits {
@@ -154,7 +156,7 @@ impl AccessTracker {
         }
         // Beside a whole access, other threads can only be adding reads, and only if this is a read too.
         let needs_lock = !bytes.whole || self.has_history.load(Relaxed);
-        let history = needs_lock.then(|| lock(&self.history));
+        let history = needs_lock.then(|| self.history.lock());
         self.dependencies(history.as_deref(), bytes, mode, &mut |earlier| {
             if !logs.is_complete(earlier) {
                 unfinished.insert(earlier);
@@ -244,7 +246,7 @@ impl AccessTracker {
         if earlier.is_empty() || bytes.start == bytes.end {
             return;
         }
-        let mut history = lock(&self.history);
+        let mut history = self.history.lock();
         self.exclusive.store(NOBODY, Relaxed);
         self.evict_readers(&mut history);
         self.has_history.store(true, Relaxed);
@@ -253,7 +255,7 @@ impl AccessTracker {
 
     #[cfg(test)]
     pub fn segments(&self) -> usize {
-        lock(&self.history).len()
+        self.history.lock().len()
     }
 }
 

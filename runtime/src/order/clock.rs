@@ -27,6 +27,16 @@ impl Clock {
         self.0.is_empty()
     }
 
+    /// Whether it has no operation of another stream than `stream`.
+    #[inline]
+    pub fn is_only_of(&self, stream: StreamIndex) -> bool {
+        match self.stamps() {
+            [] => true,
+            [only] => only.stream == stream,
+            _ => false,
+        }
+    }
+
     /// Whether it has `stamp`, or a later operation of the same stream.
     #[inline]
     pub fn covers(&self, stamp: Stamp) -> bool {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::event_pool::{EventGuard, EventPool, PooledEvent};
 use super::{Clock, Stamp, StreamIndex};
-use crate::sync::{AtomicBool, AtomicU64, Mutex, Ordering, lock};
+use crate::sync::{AtomicBool, AtomicU64, Ordering, ShortLock};
 
 /// Every stream's event log.
 pub trait EventLogs {
@@ -55,7 +55,7 @@ pub struct EventLog {
     flushed: AtomicU64,
     /// Whether someone who must not block would like an event.
     is_event_wanted: AtomicBool,
-    events: Mutex<Events>,
+    events: ShortLock<Events>,
 }
 
 #[derive(Default)]
@@ -113,7 +113,7 @@ impl EventLog {
         tick: u64,
         mut followed: impl FnMut(Stamp),
     ) -> Option<(u64, EventGuard)> {
-        let events = &*lock(&self.events);
+        let events = &*self.events.lock();
         if tick <= events.retired {
             return None;
         }
@@ -134,7 +134,7 @@ impl EventLog {
     /// Adds the event of operation `tick`. `has_changed` says whether `clock` differs from the last one's.
     #[inline]
     pub(super) fn push(&self, tick: u64, event: PooledEvent, clock: &Clock, has_changed: bool) {
-        let events = &mut *lock(&self.events);
+        let events = &mut *self.events.lock();
         let (clock_start, clock_len) = match events.entries.back() {
             Some(last) if !has_changed => (last.clock_start, last.clock_len),
             _ => {
@@ -157,7 +157,7 @@ impl EventLog {
 
     /// Moves the events of completed operations to `pool`, and returns how many others remain.
     pub(super) fn retire(&self, pool: &mut EventPool) -> usize {
-        let events = &mut *lock(&self.events);
+        let events = &mut *self.events.lock();
         let completed = self.completed();
         while let Some(&first) = events.entries.front()
             && first.tick <= completed
@@ -177,7 +177,7 @@ impl EventLog {
 
     /// The tick of an event that has not been retired, counted from the oldest.
     pub(super) fn nth(&self, index: usize) -> Option<u64> {
-        let events = lock(&self.events);
+        let events = self.events.lock();
         events.entries.get(index).map(|entry| entry.tick)
     }
 }

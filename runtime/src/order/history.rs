@@ -11,7 +11,7 @@
 use std::mem;
 use std::ops::Range;
 
-use super::{Bytes, Clock, EventLogs, Mode, Stamp};
+use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
 
 /// The most entries in a node. An access adds up to two before the node is split, which makes 32.
 const FAN_OUT: usize = 30;
@@ -81,6 +81,12 @@ struct Note {
 }
 
 impl History {
+    /// Whether it has operations of no other stream than `stream`.
+    #[inline]
+    pub fn is_only_of(&self, stream: StreamIndex) -> bool {
+        self.whole.is_only_of(stream) && self.root.summary.is_only_of(stream)
+    }
+
     /// Calls `visit` for each operation that an access to `bytes` must follow.
     #[inline]
     pub fn dependencies(&self, bytes: &Bytes, mode: Mode, visit: &mut impl FnMut(Stamp)) {
@@ -204,6 +210,11 @@ impl History {
 }
 
 impl Uses {
+    #[inline]
+    fn is_only_of(&self, stream: StreamIndex) -> bool {
+        self.writes.is_only_of(stream) && self.reads.is_only_of(stream)
+    }
+
     #[inline]
     fn conflicts(&self, mode: Mode, visit: &mut impl FnMut(Stamp)) {
         for &stamp in self.writes.stamps() {

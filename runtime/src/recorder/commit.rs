@@ -76,8 +76,8 @@ fn check_elsewhere(
 }
 
 impl<'a> Preflight<'a> {
-    /// Swaps in accesses that the caller has checked, some of which are on another device.
-    pub fn across_devices(self, accesses: &'a [Access<'a>]) -> Self {
+    /// Swaps in accesses whose devices the caller has checked itself.
+    pub fn with_accesses(self, accesses: &'a [Access<'a>]) -> Self {
         Self { accesses, ..self }
     }
 

@@ -82,3 +82,12 @@ impl<T> Drop for MutexGuard<'_, T> {
         }
     }
 }
+
+#[derive(Default)]
+pub struct ShortLock<T>(Mutex<T>);
+
+impl<T> ShortLock<T> {
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        lock(&self.0)
+    }
+}
