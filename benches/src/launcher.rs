@@ -19,10 +19,12 @@ unsafe extern "C" {
 }
 
 #[link(name = "on_libcudart", kind = "static")]
-#[link(name = "cudart_static", kind = "static")]
 unsafe extern "C" {
     fn launch_on_libcudart(a: u64, b: u64, out: u64, stream: CUstream) -> i32;
 }
+
+#[link(name = "cudart_static", kind = "static")]
+unsafe extern "C" {}
 
 pub fn case(device: &Device) -> Case {
     bare::enter();
@@ -54,10 +56,8 @@ fn libcudart() -> Batch {
     Box::new(move |steps| {
         let time = timed(steps, |_| {
             // SAFETY: each address holds one word, and only this stream uses them.
-            assert_eq!(
-                unsafe { launch_on_libcudart(a, b, out, stream.handle()) },
-                0
-            );
+            let status = unsafe { launch_on_libcudart(a, b, out, stream.handle()) };
+            assert_eq!(status, 0);
         });
         check(steps, [stream.read(out), 0]);
         time

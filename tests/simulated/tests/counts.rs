@@ -151,11 +151,12 @@ fn a_launch_whose_pages_have_passed_on_gets_an_event_before_the_next() -> Result
     let [stream, _other] = streams();
     let pool = PagePool::new(stream.zeros(2)?, 1)?;
     let mut set = set_of(&pool, 2)?;
-    let table = stream.upload(&set.pages()[..1])?;
+    let first_page = &set.pages()[..1];
+    let (from, to) = (stream.upload(first_page)?, stream.upload(first_page)?);
     let events_of_a_launch = |set: &mut _| {
-        let job = PagedJob::new(&pool, 1, &table, &table);
+        let job = PagedJob::new(&pool, 1, &from, &to);
         let pages = Pointees::new().write_pages([set]);
-        // SAFETY: the table names the set's first page.
+        // SAFETY: the tables name the set's first page.
         calls(|| unsafe { mix_pages::launch(&stream, (0, job, pages)) }).get("cuEventRecord")
     };
     events_of_a_launch(&mut set);

@@ -160,6 +160,8 @@ fn a_fault_does_not_spread_through_pinned_memory() {
             let (here, there) = (stream(), Device::new(1)?.new_stream()?);
             let (mut ours, mut theirs) = (here.upload(&[1])?, there.zeros(1)?);
             let mut pinned = here.device().pinned_zeros(1)?;
+            // With this stream idle, the only event that the upload needs is the other device's.
+            here.synchronize()?;
             there.download_pinned(&theirs, &mut pinned)?;
             let _failure;
             if env::var(SETTING).unwrap() == "true" {
