@@ -47,14 +47,14 @@ impl Stream {
         // The driver copies ordinary memory aside during the call, unless the GPU can read it in place.
         let is_read_at_once = copy.is_empty()
             || !device.reads_pageable_memory && !self.is_pinned(operation, source)?;
-        // A batch can hold a copy back only if its source lasts.
-        let joins_batch = self.inner.is_batching() && size <= LARGEST_QUICK_UPLOAD;
-        let wants_staging = !copy.is_empty() && (!is_read_at_once || joins_batch);
         let mut staging = None;
-        if wants_staging
-            && size <= LARGEST_STAGING
-            && let Some(pinned) = self.staging_buffer(size)?
-        {
+        if !is_read_at_once && size <= LARGEST_STAGING {
+            staging = self.staging_buffer(size)?;
+        } else if self.inner.is_batching() && !copy.is_empty() && size <= LARGEST_QUICK_UPLOAD {
+            // A batch can hold a copy back only if its source lasts.
+            staging = self.staging_buffer_within_limit(size)?;
+        }
+        if let Some(pinned) = &staging {
             // SAFETY: both sides have `size` bytes, and no work is using a new pinned buffer.
             unsafe {
                 pinned
@@ -62,7 +62,6 @@ impl Stream {
                     .copy_from_nonoverlapping(pointer(source), size)
             };
             copy = copy.with_source(pinned.place());
-            staging = Some(pinned);
         }
 
         let mut accesses = [to.writing("to"); 2];
@@ -188,14 +187,24 @@ impl Stream {
 
     /// A buffer for `size` bytes, or for as many as a staging buffer holds, unless the host can pin no more.
     fn staging_buffer(&self, size: usize) -> Result<Option<Pinned<u8>>> {
-        let size = size
-            .clamp(SMALLEST_STAGING, LARGEST_STAGING)
-            .next_power_of_two();
-        match self.device().allocate_pinned(size) {
+        match self.device().allocate_pinned(staging_size(size)) {
             Err(Error::OutOfHostMemory { .. }) => Ok(None),
             pinned => pinned.map(Some),
         }
     }
+
+    /// Like [`staging_buffer`](Self::staging_buffer), for a copy that can do without. Once the cache is
+    /// full no more memory is pinned, however far the host is ahead of the GPU.
+    fn staging_buffer_within_limit(&self, size: usize) -> Result<Option<Pinned<u8>>> {
+        if self.inner.device.pinned.is_over_limit() {
+            return Ok(self.device().reuse_pinned(staging_size(size)));
+        }
+        self.staging_buffer(size)
+    }
+}
+
+fn staging_size(size: usize) -> usize {
+    (size.clamp(SMALLEST_STAGING, LARGEST_STAGING)).next_power_of_two()
 }
 
 impl Piece {

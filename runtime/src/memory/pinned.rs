@@ -108,6 +108,12 @@ impl Device {
         Ok(Buffer::new(block, len, Owner::Static(&self.0.pinned)))
     }
 
+    /// A dropped buffer of `size` bytes, which is a power of two, whose uses are over.
+    pub(super) fn reuse_pinned(&self, size: usize) -> Option<Pinned<u8>> {
+        let block = self.0.pinned.take_finished(size..=size)?;
+        Some(Buffer::new(block, size, Owner::Static(&self.0.pinned)))
+    }
+
     /// Returns `None` if the host has no room.
     fn pinned_block(&self, size: usize) -> Result<Option<Arc<Block>>> {
         let (device, cache) = (self.0, &self.0.pinned);

@@ -10,7 +10,7 @@ use crate::order::{EventPolicy, Stamp};
 use crate::variant::Variants;
 
 /// The driver takes this much pageable memory at once. For more, it may first wait for the stream. It is
-/// also the largest upload that joins a batch, which bounds the pinned memory that a batch can hold.
+/// also the largest upload that joins a batch.
 pub const LARGEST_QUICK_UPLOAD: usize = 64 << 10;
 
 pub enum Work<'a> {

@@ -166,3 +166,17 @@ fn a_launch_whose_pages_have_passed_on_gets_an_event_before_the_next() -> Result
     assert_eq!(events_of_a_launch(&mut set), 1);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_batch_that_ends_at_the_size_limit_gets_an_event() -> Result<()> {
+    let (stream, _other) = (kernelbind_tests::batched(), stream());
+    let mut x = stream.zeros(2)?;
+    stream.synchronize()?;
+    let mut events = |launches| {
+        let launch = |_| mix::launch(&stream, (1, None, None, &mut x.slice_mut(1..)));
+        calls(|| (0..launches).try_for_each(launch)).get("cuEventRecord")
+    };
+    assert_eq!((events(64), events(1)), (0, 1));
+    Ok(())
+}

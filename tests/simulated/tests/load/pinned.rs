@@ -135,16 +135,11 @@ fn uploads_on_a_batched_stream_that_is_never_flushed_pin_a_bounded_amount() {
             stream.upload_to(&vec![1; MIB], &mut x)?;
         }
         assert_eq!(simulator().live().pinned_bytes(), 0);
-        let mut pinned_after_many = || {
-            for _ in 0..30_000 {
-                stream.upload_to(&[2], &mut x.slice_mut(..1)).unwrap();
-            }
-            simulator().live().pinned_bytes()
-        };
-        // Each upload takes a block of 4 KiB. A few batches of 4,096 are in flight, and no more later.
-        let (first, second) = (pinned_after_many(), pinned_after_many());
-        assert!(first < 4 * 4096 * 4096, "{first}");
-        assert!(second < first + 1000 * 4096, "{first} grew to {second}");
+        stream.device().set_pinned_cache_limit(4 * MIB);
+        for _ in 0..10_000 {
+            stream.upload_to(&[2], &mut x.slice_mut(..1))?;
+            assert!(simulator().live().pinned_bytes() as usize <= 4 * MIB + 4096);
+        }
         assert_eq!(stream.download(&x.slice(..2))?, [2, 1]);
         Ok(())
     });
