@@ -138,6 +138,7 @@ fn a_host_files_launchers_are_printed_with_a_comment_on_each_guess() {
         "add `#[host]` if it is the host's memory.
     #[launcher]
     pub fn sort(
+        // A guess: `void*` takes any element type, so change `u8` to yours.
         scratch: &mut [u8],
         // A guess: this points to the host's memory. For the device's, write `&mut [u64]`.
         bytes: &mut usize,

@@ -9,6 +9,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use public_api::PublicItem;
 use serde_json::Value;
 
 /// Parts of lines that promise nothing: a missing auto trait, and auto traits that are unstable.
@@ -21,7 +22,11 @@ const NO_PROMISE: [&str; 3] = [
 /// Both paths are rustdoc's JSON for one crate.
 pub fn compare(old: &Path, new: &Path) -> Result<()> {
     let (promised, kept) = (promises(old)?, promises(new)?);
-    let broken: Vec<&str> = promised.difference(&kept).map(String::as_str).collect();
+    let broken: Vec<&str> = promised
+        .difference(&kept)
+        .filter(|old| !kept.iter().any(|new| has_fewer_bounds(new, old)))
+        .map(String::as_str)
+        .collect();
     ensure!(
         broken.is_empty(),
         "the released API has these, and {} does not:\n  {}",
@@ -30,6 +35,19 @@ pub fn compare(old: &Path, new: &Path) -> Result<()> {
     );
     println!("{} keeps all {} promises", new.display(), promised.len());
     Ok(())
+}
+
+/// Whether `new` is the trait implementation `old`, with only some of the bounds in its `where` clause.
+fn has_fewer_bounds(new: &str, old: &str) -> bool {
+    let Some((old_head, old_bounds)) = old.split_once(" where ") else {
+        return false;
+    };
+    let (new_head, new_bounds) = new.split_once(" where ").unwrap_or((new, ""));
+    let old_bounds: Vec<&str> = old_bounds.split(", ").collect();
+    let mut new_bounds = new_bounds.split_terminator(", ");
+    old_head.starts_with("impl")
+        && new_head == old_head
+        && new_bounds.all(|bound| old_bounds.contains(&bound))
 }
 
 fn promises(path: &Path) -> Result<BTreeSet<String>> {
@@ -48,7 +66,7 @@ fn promises(path: &Path) -> Result<BTreeSet<String>> {
     let mut promises = BTreeSet::new();
     for item in api.items() {
         let line = item.to_string();
-        if NO_PROMISE.iter().any(|part| line.contains(part)) {
+        if NO_PROMISE.iter().any(|part| line.contains(part)) || is_implemented_method(index, item) {
             continue;
         }
         if let Some(members) = fixed_members(index, &index[item.id().0.to_string()]) {
@@ -59,6 +77,15 @@ fn promises(path: &Path) -> Result<BTreeSet<String>> {
         promises.insert(line);
     }
     Ok(promises)
+}
+
+/// Whether `item` is a method in a trait's implementation. The trait fixes its signature, however
+/// that is spelt here.
+fn is_implemented_method(index: &Value, item: &PublicItem) -> bool {
+    let inner = |id: u32| &index[id.to_string()]["inner"];
+    let mut parent = item.parent_id().into_iter();
+    inner(item.id().0)["function"].is_object()
+        && parent.any(|parent| inner(parent.0)["impl"]["trait"].is_object())
 }
 
 /// The names of an item's members, if programs can rely on there being no others: by matching on
@@ -120,14 +147,18 @@ mod tests {
     #[test]
     fn each_kind_of_break_is_named() {
         let old = "pub fn gone() {} pub fn retyped(_: u8) {} pub struct Sendable(u8); pub enum Closed { A }
-            pub struct Literal { pub a: u8 } pub struct Pair(pub u8); pub trait Open { fn a(); }";
+            pub struct Literal { pub a: u8 } pub struct Pair(pub u8); pub trait Open { fn a(); }
+            #[derive(Default)] pub struct Empty; pub struct Both<A, B>(A, *const B); unsafe impl<A, B> Sync for Both<A, B> where A: Sync {}";
         let new = "pub fn retyped(_: u16) {} pub struct Sendable(*const u8); pub enum Closed { A, B }
-            pub struct Literal { pub a: u8, b: u8 } pub struct Pair(pub u8, u8); pub trait Open { fn a(); fn b(); }";
+            pub struct Literal { pub a: u8, b: u8 } pub struct Pair(pub u8, u8); pub trait Open { fn a(); fn b(); }
+            pub struct Empty; pub struct Both<A, B>(A, *const B); unsafe impl<A, B> Sync for Both<A, B> where A: Sync, B: Sync {}";
         let error = change(old, new).unwrap_err().to_string();
         for part in [
             "gone()",
             "retyped(u8)",
             "Send for sample::Sendable",
+            "Default for sample::Empty",
+            "Sync for sample::Both",
             r#"Closed has exactly {"A"}"#,
             r#"Literal has exactly {"a"}"#,
             r#"Pair(pub u8) has exactly {"0"}"#,
@@ -140,9 +171,12 @@ mod tests {
     #[test]
     fn compatible_changes_pass() {
         let old = "mod a { pub struct Moved(*const u8); } pub use a::Moved; pub fn f(x: Moved) {}
-            #[non_exhaustive] pub enum Growing { A } pub trait Open { fn a(); }";
+            #[non_exhaustive] pub enum Growing { A } pub trait Open { fn a(); }
+            #[derive(Default)] pub struct Empty; pub struct Both<A, B>(A, B);";
         let new = "mod b { pub struct Moved(usize); } pub use b::Moved; pub const fn f(y: Moved) {} pub fn g() {}
-            #[non_exhaustive] pub enum Growing { A, B } pub trait Open { fn a(); fn b() {} }";
+            #[non_exhaustive] pub enum Growing { A, B } pub trait Open { fn a(); fn b() {} }
+            pub struct Empty; impl Default for Empty { fn default() -> Self { Self } }
+            pub struct Both<A, B>(A, B); unsafe impl<A, B> Sync for Both<A, B> where A: Sync {}";
         change(old, new).unwrap();
     }
 }

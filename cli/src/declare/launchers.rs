@@ -57,6 +57,9 @@ pub fn param<'a>(
         (guess(&format!("`{slice}`")), "&mut usize".into())
     } else if param.is_reference() && param.ty.layout().kind != Kind::Void {
         (Vec::new(), format!("&{marker}{element}"))
+    } else if param.ty.layout().kind == Kind::Void && element == "u8" {
+        let note = "A guess: `void*` takes any element type, so change `u8` to yours.";
+        (vec![note.into()], slice)
     } else {
         (Vec::new(), slice)
     }

@@ -104,7 +104,7 @@ async fn serve_at_random(model: &Model, known: &[(&[u32], Vec<u32>)], seed: u64)
     }
     assert!(summary.largest_batch > 1, "seed {seed}");
     assert!(stream.batch_counters().replayed > 0, "seed {seed}");
-    assert_eq!(pool.free_pages(), CAPACITY.pages, "seed {seed}");
+    assert_eq!(pool.free_page_count(), CAPACITY.pages, "seed {seed}");
     Ok(())
 }
 

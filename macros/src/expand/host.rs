@@ -7,8 +7,13 @@ use super::launcher::{bindings, checks, name, numbered, packing};
 use crate::check::{Binding, CompiledKernel};
 use crate::parse::model::{Declaration, Param, ParamKind};
 
-/// The function that gives the static of one member, which is called `label`.
-pub fn getter(declaration: &Declaration, found: CompiledKernel<'_>, label: &str) -> TokenStream {
+/// The function that gives the static of one member, which is called `label`. `structs` describe its packed parameters.
+pub fn getter(
+    declaration: &Declaration,
+    found: CompiledKernel<'_>,
+    label: &str,
+    structs: &[TokenStream],
+) -> TokenStream {
     let entry = &found.kernel.entry;
     let mut kinds = declaration.kernel_params().map(|param| param.kind);
     let stream = kinds.position(|kind| kind == ParamKind::Stream).into_iter();
@@ -18,6 +23,7 @@ pub fn getter(declaration: &Declaration, found: CompiledKernel<'_>, label: &str)
         .filter(|param| param.vouched_read_only);
     let vouched = Vec::from_iter(vouched.map(name));
     let vouched = (!vouched.is_empty()).then(|| quote!(.vouched(&[#(#vouched),*])));
+    let structs = (!structs.is_empty()).then(|| quote!(.with_structs(&[#(#structs),*])));
     let foreign = (!found.module.foreign_calls.is_empty()).then(|| quote!(.foreign()));
     let pointees = declaration.pointees().map(|_| quote!(.with_pointees()));
     quote! {
@@ -27,7 +33,7 @@ pub fn getter(declaration: &Declaration, found: CompiledKernel<'_>, label: &str)
                 #[link_name = #entry]
                 fn entry(_: *const ::core::ffi::c_void, _: *mut *mut ::core::ffi::c_void, _: *mut ::core::ffi::c_void);
             }
-            static LAUNCHER: __kb::Launcher = __kb::Launcher::new(#label, entry)#(.with_stream(#stream))* #vouched #foreign #pointees;
+            static LAUNCHER: __kb::Launcher = __kb::Launcher::new(#label, entry)#(.with_stream(#stream))* #vouched #structs #foreign #pointees;
             &LAUNCHER
         }
     }

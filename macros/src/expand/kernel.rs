@@ -115,7 +115,7 @@ fn getter<'a>(
         name = format!("{name}<{}>", member.types_text());
     }
     if let Some(found) = found.filter(|_| declaration.is_launcher) {
-        return host::getter(declaration, found, &name);
+        return host::getter(declaration, found, &name, &plans::parts(binding, number));
     }
     let source = sources.name(found.map(|found| found.module));
     let entry = symbol(found.map_or("", |found| &found.kernel.entry));

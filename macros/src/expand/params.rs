@@ -26,7 +26,7 @@ pub fn params(input: &Params) -> TokenStream {
     }
     let generics = bounded_generics(input);
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let described = fields.iter().map(describe);
+    let described = fields.iter().map(|field| describe(ident, field));
     let packs = fields.iter().map(|field| pack(ident, field));
     let check = check(input);
     quote! {
@@ -84,7 +84,7 @@ fn bounded_generics(input: &Params) -> Generics {
     generics
 }
 
-fn describe(field: &Field) -> TokenStream {
+fn describe(owner: &Ident, field: &Field) -> TokenStream {
     let Field {
         name,
         innermost,
@@ -97,9 +97,10 @@ fn describe(field: &Field) -> TokenStream {
         part = quote!(__kb::Part::Array { element: &#part, len: #len });
     }
     let (exact_name, type_text) = (exact_hash(name), type_text(&field.ty));
+    let label = label(owner, field);
     quote! {
         __kb::ParamsField {
-            name: #name, exact_name: #exact_name, type_text: #type_text, part: #part,
+            name: #name, exact_name: #exact_name, label: #label, type_text: #type_text, part: #part,
             flatten: #flatten, vouched_read_only: #vouched_read_only,
         }
     }

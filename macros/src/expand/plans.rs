@@ -60,6 +60,15 @@ pub fn names(binding: &Binding<'_>, member: usize) -> Vec<Ident> {
         .collect()
 }
 
+/// For each packed parameter of one member, an expression of type `Part`.
+pub fn parts(binding: &Binding<'_>, member: usize) -> Vec<TokenStream> {
+    let types = binding
+        .packed
+        .iter()
+        .map(|&index| name("TYPE", member, index));
+    types.map(|ty| quote!(#ty.part)).collect()
+}
+
 /// An expression of type `&[Packer]`, with one entry for each packed parameter.
 pub fn packers(binding: &Binding<'_>, member: usize) -> TokenStream {
     let packers = binding.packed.iter().map(|&index| {

@@ -1,13 +1,13 @@
 //! What only the declaration of a host launcher has: a stream, references to the host's memory, and a result.
 
-use quote::format_ident;
+use quote::{ToTokens, format_ident};
 use syn::spanned::Spanned;
 use syn::{Attribute, ReturnType, Type};
 
 use super::function::argument_of;
 use super::model::{Declaration, Host, Param, ParamKind};
 use crate::errors::Errors;
-use crate::syntax::{text, type_text, ungrouped_type};
+use crate::syntax::{has_elided_lifetime, text, type_text, ungrouped_type};
 
 pub const KERNEL_TAKES_NO_STREAM: &str = "a kernel is not given its stream, which is the first argument of `launch`; \
     remove this, or add `#[launcher]` if the function is host code";
@@ -80,6 +80,14 @@ pub fn classify<'a>(
         Type::Slice(_) => return None,
         _ if argument_of(target, &["Vec", "Buffer", "Slice", "View", "ViewMut"]).is_some() => {
             return None;
+        }
+        _ if has_elided_lifetime(target.to_token_stream()) => {
+            let message = format!(
+                "a struct of slices is given by value, also where C++ takes a pointer or a reference to it; write `{}`",
+                type_text(target)
+            );
+            errors.at(ty, message);
+            return Some((ParamKind::Value, target, None));
         }
         _ => (target, Host::Value),
     };

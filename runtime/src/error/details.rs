@@ -32,7 +32,7 @@ impl Error {
             | Self::Pages { operation, .. }
             | Self::TooShort { operation, .. }
             | Self::Misaligned { operation, .. }
-            | Self::WrongTag { operation, .. }
+            | Self::UndeclaredWrite { operation, .. }
             | Self::InnerCall { operation, .. }
             | Self::Exception { operation, .. }
             | Self::Requirement { operation, .. }

@@ -274,15 +274,19 @@ pub enum Error {
     /// Work inside a host launcher would write to an argument that is declared `&`. The launcher's
     /// earlier work is queued, and that work and the rest are not.
     #[error(
-        "{operation}: {work} writes to `{argument}`{place}, but that is declared `&`; make it `&mut`, \
-         or add `#[unsafe(read_only)]` if this write never happens"
+        "{operation}: {work} writes to `{argument}`{}, but that is declared `&`; make it `&mut`, \
+         or add `{}` if this write never happens",
+        store.as_ref().map_or(String::new(), |line| format!(" at {line}")),
+        if argument.contains("::") { "#[params(unsafe(read_only))]" } else { "#[unsafe(read_only)]" }
     )]
     #[non_exhaustive]
-    WrongTag {
+    UndeclaredWrite {
         operation: Operation,
         work: String,
+        /// A parameter's name, or `Struct::field`.
         argument: &'static str,
-        place: String,
+        /// The file and line of a kernel's store, if they are known.
+        store: Option<String>,
     },
 
     /// A host launcher made a call to CUDA's runtime that cannot be carried out. Its earlier work is queued.

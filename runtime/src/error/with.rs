@@ -21,7 +21,7 @@ use super::Error;
 pub struct ErrorWith<R, E = Error>(Box<(E, R)>);
 
 // SAFETY: a shared reference gives access to the error alone. The resources can only be moved out.
-unsafe impl<R, E: Sync> Sync for ErrorWith<R, E> {}
+unsafe impl<R, E> Sync for ErrorWith<R, E> where E: Sync {}
 
 impl<R, E> ErrorWith<R, E> {
     pub(crate) fn new(error: E, resources: R) -> Self {

@@ -22,9 +22,9 @@ use crate::sync::lock;
 /// let pool = kernelbind::PagePool::new(stream.zeros::<f32>(64 * 16)?, 16)?;
 /// let mut request = pool.new_set();
 /// request.grow(3)?;
-/// assert_eq!((pool.free_pages(), pool.page_count()), (61, 64));
+/// assert_eq!((pool.free_page_count(), pool.page_count()), (61, 64));
 /// drop(request);
-/// assert_eq!(pool.free_pages(), 64);
+/// assert_eq!(pool.free_page_count(), 64);
 /// # Ok::<(), kernelbind::Error>(())
 /// ```
 pub struct PagePool<T>(pub(super) Arc<Shared<T>>);
@@ -122,7 +122,7 @@ impl<T> PagePool<T> {
     }
 
     /// The number of pages that no set has.
-    pub fn free_pages(&self) -> usize {
+    pub fn free_page_count(&self) -> usize {
         lock(&self.0.free).pages.len()
     }
 
@@ -224,7 +224,7 @@ impl<T> fmt::Debug for PagePool<T> {
         f.debug_struct("PagePool")
             .field("page_len", &self.page_len())
             .field("page_count", &self.page_count())
-            .field("free_pages", &self.free_pages())
+            .field("free_page_count", &self.free_page_count())
             .finish_non_exhaustive()
     }
 }

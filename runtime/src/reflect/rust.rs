@@ -73,6 +73,8 @@ pub struct ParamsField {
     /// The C++ name that it stands for, and the hash of that name.
     pub name: &'static str,
     pub exact_name: u64,
+    /// How a launch's accesses and errors name it.
+    pub label: &'static str,
     /// Its Rust type as written.
     pub type_text: &'static str,
     pub part: Part,
@@ -95,5 +97,33 @@ impl Part {
                 slots
             }
         }
+    }
+
+    /// The fields of a struct, or of each struct in an array.
+    const fn fields(&self) -> &'static [ParamsField] {
+        match self {
+            Self::Array { element, .. } => element.fields(),
+            Self::Params { fields, .. } => fields,
+            _ => &[],
+        }
+    }
+
+    /// Whether a field at any depth of `parts` is vouched to be read-only.
+    pub(crate) const fn any_vouches(parts: &[Self]) -> bool {
+        each!(part in parts => {
+            each!(field in part.fields() => {
+                if field.vouched_read_only || Self::any_vouches(std::slice::from_ref(&field.part)) {
+                    return true;
+                }
+            });
+        });
+        false
+    }
+
+    /// Whether the field with this label, at any depth, is vouched to be read-only.
+    pub(crate) fn vouches_for(&self, label: &str) -> bool {
+        self.fields().iter().any(|field| {
+            (field.vouched_read_only && field.label == label) || field.part.vouches_for(label)
+        })
     }
 }

@@ -7,6 +7,7 @@ const MARK: u64 = u64::from_le_bytes(*b"tensrmap");
 
 /// A tensor in global memory, and the tile that one copy moves. Dimensions are innermost first.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TensorMap {
     /// The address of the first element.
     pub address: u64,
@@ -18,6 +19,7 @@ pub struct TensorMap {
 
 /// One dimension of a [`TensorMap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Dimension {
     /// The tensor's elements.
     pub size: u64,
@@ -27,7 +29,23 @@ pub struct Dimension {
     pub tile: u16,
 }
 
+impl Dimension {
+    /// A dimension with these fields.
+    pub fn new(size: u64, stride: u64, tile: u16) -> Self {
+        Self { size, stride, tile }
+    }
+}
+
 impl TensorMap {
+    /// A tiled map with these fields.
+    pub fn new(address: u64, swizzle: u8, dimensions: Vec<Dimension>) -> Self {
+        Self {
+            address,
+            swizzle,
+            dimensions,
+        }
+    }
+
     /// The bytes of the `CUtensorMap`. The address is a word of its own, like a pointer in a struct.
     pub fn encode(&self) -> [u8; 128] {
         let mut words = vec![

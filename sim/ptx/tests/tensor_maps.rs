@@ -25,15 +25,7 @@ fn run(body: &str) -> Result<Vec<u32>, FaultKind<Outside>> {
         }}"
     );
     let mut heap = Heap::default();
-    let map = TensorMap {
-        address: heap.words(1..=12),
-        swizzle: 0,
-        dimensions: vec![Dimension {
-            size: 6,
-            stride: 4,
-            tile: 4,
-        }],
-    };
+    let map = TensorMap::new(heap.words(1..=12), 0, vec![Dimension::new(6, 4, 4)]);
     let map = heap.words(
         map.encode()
             .as_chunks()

@@ -13,3 +13,8 @@ struct Owner {
     ~Owner() {}  // NOLINT(performance-trivially-destructible): such a class is passed by its address.
 };
 extern "C" void consume(Owner owner) {}  // NOLINT(performance-unnecessary-value-param)
+
+struct Batch {
+    float* x;
+};
+extern "C" void run_batch(const Batch* batch) {}

@@ -212,3 +212,13 @@ extern "C" void add_page_twice(int* pool, const unsigned* table) {
     add_page<<<1, 1>>>(pool, table);
     add_page<<<1, 1>>>(pool, table);
 }
+
+static __global__ void add_to_either(int* first, int* second, bool to_second) { *(to_second ? second : first) += 1; }
+
+struct Either {
+    int* first;
+    int* second;
+};
+
+// The kernel can write through `second`, but here it never does.
+extern "C" void add_to_first(Either either) { add_to_either<<<1, 1>>>(either.first, either.second, false); }

@@ -37,6 +37,19 @@ pub struct Job<'a> {
     pub n: i32,
 }
 
+#[derive(Params)]
+pub struct Either<'a> {
+    pub first: &'a mut Slice<i32>,
+    pub second: &'a Slice<i32>,
+}
+
+#[derive(Params)]
+pub struct VouchedEither<'a> {
+    pub first: &'a mut Slice<i32>,
+    #[params(unsafe(read_only))]
+    pub second: &'a Slice<i32>,
+}
+
 #[kernel]
 #[launcher]
 unsafe extern "C" {
@@ -145,6 +158,10 @@ unsafe extern "C" {
     #[launch(requires = job.n <= job.r#in.len() && job.n <= job.out.len())]
     pub safe fn run_job(job: Job<'_>, #[stream] stream: Stream);
     pub fn run_job_at(job: Job<'_>, #[stream] stream: Stream);
+
+    pub fn add_to_first(either: Either<'_>);
+    #[name = "add_to_first"]
+    pub fn vouched_for_field(either: VouchedEither<'_>);
 
     pub fn through_table(rows: &[DevicePtr<i32>], #[from(rows.len())] n: i32, pointees: Pointees);
     pub fn add_page_twice(pool: DevicePtr<i32>, #[len(2)] table: &[u32], pages: Pointees);

@@ -169,7 +169,7 @@ impl Server {
             && let Some(job) = self.waiting.pop_front()
         {
             let needed = job.positions.div_ceil(self.model.page_rows);
-            if needed > self.model.pool.free_pages() {
+            if needed > self.model.pool.free_page_count() {
                 self.waiting.push_front(job);
                 break;
             }

@@ -144,7 +144,7 @@ impl Call<'_> {
                     ..
                 } if pointer.is_written => {
                     let work = format!("kernel `{}`", described.name.get());
-                    return Err(self.wrong_tag(work, argument, pointer.store.get()));
+                    return Err(self.undeclared_write(work, argument, pointer.store.get()));
                 }
                 Target::Listed { .. } => {}
                 Target::Variable(_) | Target::Other => {

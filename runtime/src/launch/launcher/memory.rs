@@ -118,7 +118,7 @@ impl Call<'_> {
                 && range.contains(&address)
             {
                 let is_writable =
-                    access.mode == Mode::Write || self.launcher.vouched.contains(&access.argument);
+                    access.mode == Mode::Write || self.launcher.vouches_for(access.argument);
                 let rank = (is_writable, range.end);
                 if best.is_none_or(|(best_rank, _)| rank > best_rank) {
                     best = Some((rank, access.argument));
@@ -139,16 +139,17 @@ impl Call<'_> {
 
     /// The error for a write by `work` to the `&` argument `argument`. `store` is its line, if that is known.
     #[cold]
-    pub(super) fn wrong_tag(&self, work: String, argument: &'static str, store: &str) -> Error {
-        Error::WrongTag {
+    pub(super) fn undeclared_write(
+        &self,
+        work: String,
+        argument: &'static str,
+        store: &str,
+    ) -> Error {
+        Error::UndeclaredWrite {
             operation: self.launcher.operation,
             work,
             argument,
-            place: if store.is_empty() {
-                String::new()
-            } else {
-                format!(" at {store}")
-            },
+            store: (!store.is_empty()).then(|| store.into()),
         }
     }
 

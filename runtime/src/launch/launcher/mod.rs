@@ -35,6 +35,7 @@ use super::{Kernel, Module};
 use crate::error::Result;
 use crate::order::Access;
 use crate::recorder::{self, trace};
+use crate::reflect::Part;
 use crate::stream::Stream;
 
 /// The static that stands behind the declaration of a launcher.
@@ -47,6 +48,8 @@ pub struct Launcher {
     stream_index: Option<usize>,
     /// The `&` arguments that the declaration vouches are only read.
     vouched: &'static [&'static str],
+    /// The struct parameters, if any has a field that is vouched for in that way.
+    vouching_structs: &'static [Part],
     is_foreign: bool,
     has_pointees: bool,
 }
@@ -61,6 +64,7 @@ impl Launcher {
             entry,
             stream_index: None,
             vouched: &[],
+            vouching_structs: &[],
             is_foreign: false,
             has_pointees: false,
         }
@@ -76,6 +80,20 @@ impl Launcher {
     pub const fn vouched(mut self, arguments: &'static [&'static str]) -> Self {
         self.vouched = arguments;
         self
+    }
+
+    /// Describes the struct parameters, whose fields may be vouched for too.
+    pub const fn with_structs(mut self, structs: &'static [Part]) -> Self {
+        if Part::any_vouches(structs) {
+            self.vouching_structs = structs;
+        }
+        self
+    }
+
+    /// Whether the declaration vouches that the `&` argument or field `name` is only read.
+    fn vouches_for(&self, name: &str) -> bool {
+        let mut structs = self.vouching_structs.iter();
+        self.vouched.contains(&name) || structs.any(|part| part.vouches_for(name))
     }
 
     /// Says that its host code may also queue work through another library.

@@ -147,7 +147,7 @@ impl Call<'_> {
                     is_writable: false,
                     ..
                 } if mode == Mode::Write => {
-                    return Err(self.wrong_tag(format!("a {name}"), argument, ""));
+                    return Err(self.undeclared_write(format!("a {name}"), argument, ""));
                 }
                 Target::Listed { argument, end, .. } if size as u64 > end - address => {
                     let reason =

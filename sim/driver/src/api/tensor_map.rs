@@ -67,20 +67,15 @@ unsafe extern "C" fn cuTensorMapEncodeTiled(
             && (swizzle == 0 || row <= swizzle.into());
         require(valid, Error::INVALID_VALUE)?;
 
-        let dimensions = (0..rank).map(|axis| Dimension {
-            size: sizes[axis],
-            stride: if axis == 0 {
+        let dimensions = (0..rank).map(|axis| {
+            let stride = if axis == 0 {
                 element
             } else {
                 strides[axis - 1]
-            },
-            tile: tile[axis] as u16,
+            };
+            Dimension::new(sizes[axis], stride, tile[axis] as u16)
         });
-        let map = TensorMap {
-            address,
-            swizzle,
-            dimensions: dimensions.collect(),
-        };
+        let map = TensorMap::new(address, swizzle, dimensions.collect());
         put(out, map.encode())
     })
 }

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::ops::Range;
 
+use cpp_demangle::{DemangleOptions, Symbol};
 use kernelbind_sim_ptx::{Fault, FaultKind, Kernel};
 
 use super::Use;
@@ -39,11 +40,21 @@ impl Origin {
     }
 }
 
+/// A kernel's name as its source has it. The symbol of an `extern "C"` kernel is that already.
+fn cpp_name(symbol: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let mangled = Symbol::new(symbol)
+        .ok()
+        .filter(|_| symbol.starts_with("_Z"));
+    let name = mangled.and_then(|mangled| mangled.demangle_with_options(&options).ok());
+    name.unwrap_or_else(|| symbol.into())
+}
+
 impl Display for Origin {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.action {
             Action::Call(name) => f.write_str(name)?,
-            Action::Kernel(kernel) => write!(f, "kernel `{}`", kernel.name())?,
+            Action::Kernel(kernel) => write!(f, "kernel `{}`", cpp_name(kernel.name()))?,
         }
         if let Some(node) = &self.node {
             write!(f, " in node {} of graph {}", node.index, node.graph)?;
@@ -176,4 +187,16 @@ impl Display for Finding {
 /// One line of a report: who does what to which bytes.
 pub fn touches<T: Display>(origin: &Origin, usage: Use, bytes: &Range<T>) -> String {
     format!("{origin} {usage} bytes {}..{}", bytes.start, bytes.end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::cpp_name;
+
+    #[test]
+    fn a_kernel_is_named_as_in_its_source() {
+        assert_eq!(cpp_name("_Z10add_kernelIfEvPT_PKS0_l"), "add_kernel<float>");
+        // As a mangled type, this name would mean `float`.
+        assert_eq!(cpp_name("f"), "f");
+    }
 }

@@ -61,7 +61,7 @@ impl Program<'_> {
         }
         sets.push(set);
         let taken: usize = sets.iter().map(PageSet::len).sum();
-        assert_eq!(taken + pool.free_pages(), PAGES, "seed {}", self.seed);
+        assert_eq!(taken + pool.free_page_count(), PAGES, "seed {}", self.seed);
         Ok(())
     }
 

@@ -137,7 +137,7 @@ fn threads_share_a_prefix_and_pass_pages_through_the_pool() -> Result<()> {
         thread.join().unwrap()?;
     }
     drop(request);
-    assert_eq!(pool.free_pages(), 5);
+    assert_eq!(pool.free_page_count(), 5);
     Ok(())
 }
 
@@ -154,7 +154,7 @@ fn running_out_gives_the_figures_and_changes_nothing() -> Result<()> {
         set.grow(usize::MAX),
         Err(Error::OutOfPages { .. })
     ));
-    assert_eq!((set.pages(), pool.free_pages()), (&[0, 1, 2][..], 2));
+    assert_eq!((set.pages(), pool.free_page_count()), (&[0, 1, 2][..], 2));
     set.truncate(1);
     set.grow(4)?;
     assert_eq!(set.pages(), [0, 3, 4, 1, 2]);

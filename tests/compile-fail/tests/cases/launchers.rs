@@ -47,6 +47,12 @@ unsafe extern "C" {
     #[name = "resize"]
     fn swapped(columns: i32, rows: i32); // error
     fn consume(owner: u8); // error
+    safe fn run_batch(batch: &Batch<'_>); // error
+}
+
+#[derive(Params)]
+struct Batch<'a> {
+    x: &'a mut Slice<f32>,
 }
 
 fn main() {}

@@ -73,6 +73,28 @@ fn a_write_to_a_shared_borrow_is_refused_by_name_and_earlier_work_stays_ordered(
 
 #[test]
 #[ignore = "needs a CUDA driver"]
+fn a_refused_field_is_accepted_with_the_attribute_that_the_error_names() -> Result<()> {
+    let stream = stream();
+    let (first, second) = (&mut stream.upload(&[1])?, &stream.upload(&[5])?);
+    // SAFETY: the kernel writes one element of `first`.
+    let refused = unsafe { add_to_first::launch(&stream, (Either { first, second },)) };
+    let error = refused.unwrap_err().to_string();
+    assert!(
+        error.contains("writes to `Either::second` at src/calls.cu:")
+            && error.contains("add `#[params(unsafe(read_only))]`"),
+        "{error}"
+    );
+    // SAFETY: the kernel writes one element of `first`.
+    unsafe { vouched_for_field::launch(&stream, (VouchedEither { first, second },)) }?;
+    assert_eq!(
+        (stream.download(first)?, stream.download(second)?),
+        (vec![2], vec![5])
+    );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
 fn a_stream_that_is_not_the_launchers_says_what_to_mark() -> Result<()> {
     let stream = stream();
     let mut x = stream.zeros(1)?;
