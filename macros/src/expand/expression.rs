@@ -25,11 +25,6 @@ pub fn evaluate(expression: &Expression, ty: &TokenStream) -> TokenStream {
     quote!((|| { let #wide = #code; #narrowed })())
 }
 
-/// The expression as an `i128` literal, if it is an integer.
-pub fn literal(expression: &Expression) -> Option<TokenStream> {
-    matches!(expression.root.form, Form::Integer(_)).then(|| widened(&expression.root))
-}
-
 /// The node in terms of `exact`, if that module has all its operations.
 fn exact(node: &Node) -> Option<TokenStream> {
     match &node.form {

@@ -82,23 +82,23 @@ pub fn implementation<'a>(
     };
     let plans = plans::plans(declaration, binding, definitions);
     let warnings = binding.warnings.iter().map(warning);
-    quote! {
-        #(#cfgs)* #lints
-        const _: () = {
-            #(#warnings)*
-            #assertion
-            #plans
-            #members
-            impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
-                #[inline]
-                #[track_caller]
-                fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
-                    let __kernel = #owner::__kernel();
-                    #body
-                }
+    let constants = quote!(#(#warnings)* #assertion #plans);
+    let impls = quote! {
+        #members
+        impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
+            #[inline]
+            #[track_caller]
+            fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
+                let __kernel = #owner::__kernel();
+                #body
             }
-        };
+        }
+    };
+    // A scope costs compile time, and only attributes and named constants need one.
+    if cfgs.is_empty() && lints.is_empty() && constants.is_empty() {
+        return impls;
     }
+    quote!(#(#cfgs)* #lints const _: () = { #constants #impls };)
 }
 
 /// The function that gives a member's static.

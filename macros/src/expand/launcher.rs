@@ -8,7 +8,8 @@ use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use super::expression::{evaluate, literal};
+use super::bounded::bounded;
+use super::expression::evaluate;
 use super::paths::as_generated;
 use super::plans;
 use crate::check::Binding;
@@ -26,7 +27,7 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     let (conditions, shape) = (conditions(declaration, binding), shape(declaration));
     let takes_empty_struct = binding.takes_empty_struct();
 
-    // Each value is a local of its own, so the pointers to them last until the driver has read them.
+    // Each value and address is a local, so the pointers to them last until the driver has read them.
     let (mut values, mut arguments) = (TokenStream::new(), Vec::new());
     for (index, Param { ident, kind, .. }) in declaration.kernel_params().enumerate() {
         let value = numbered("value", index);
@@ -34,14 +35,17 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
             arguments.push(quote!(#value));
             continue;
         }
-        values.extend(match kind {
-            ParamKind::Slice { .. } => quote!(let mut #value = __kb::Pointer::address(&#ident);),
-            _ => quote!(let mut #value = #ident;),
-        });
+        let value = match kind {
+            ParamKind::Slice { .. } => {
+                values.extend(quote!(let #value = __kb::Pointer::address(&#ident);));
+                &value
+            }
+            _ => ident,
+        };
         arguments.push(if takes_empty_struct {
             quote!(__kb::argument(&#value))
         } else {
-            quote!(&raw mut #value as _)
+            quote!(&raw const #value as _)
         });
     }
     let (packing, accesses) = if binding.packed.is_empty() {
@@ -184,7 +188,13 @@ pub fn checks(declaration: &Declaration, binding: &Binding<'_>) -> Vec<TokenStre
     }
     for param in &declaration.params {
         let slice = param.ident.to_token_stream();
-        checks.extend(slice_checks(&slice, &name(param), &param.len, &param.align));
+        checks.extend(slice_checks(
+            &slice,
+            &name(param),
+            &param.len,
+            &param.align,
+            &declaration.params,
+        ));
     }
     for (index, param) in declaration.kernel_params().enumerate() {
         if matches!(param.kind, ParamKind::Slice { .. })
@@ -199,38 +209,45 @@ pub fn checks(declaration: &Declaration, binding: &Binding<'_>) -> Vec<TokenStre
     checks
 }
 
-/// An expression of type `Result<()>` for the slice's `#[len]`, and one for its `#[align]`.
+/// An expression of type `Result<()>` for the slice's `#[len]`, and one for its `#[align]`. `params`
+/// are the parameters that are in scope.
 pub fn slice_checks(
     slice: &TokenStream,
     name: &str,
     len: &Option<Expression>,
     align: &Option<Expression>,
+    params: &[Param],
 ) -> Vec<TokenStream> {
     let mut checks = Vec::new();
-    for (expression, check, ty) in [(len, "check_len", "u128"), (align, "check_align", "u64")] {
-        if let Some(expression) = expression {
-            let [check, ty] = [check, ty].map(|name| Ident::new(name, Span::call_site()));
-            let (text, needed) = (&expression.text, evaluate(expression, &quote!(#ty)));
-            checks.push(quote!(__kernel.#check(&#slice, #name, #text, #needed)));
-        }
+    if let Some(len) = len {
+        let text = &len.text;
+        let needed = match bounded(len, params) {
+            Some(needed) => quote!(__kb::bounded::length(#needed)),
+            None => evaluate(len, &quote!(u128)),
+        };
+        checks.push(quote!(__kernel.check_len(&#slice, #name, #text, #needed)));
+    }
+    if let Some(align) = align {
+        let (text, needed) = (&align.text, evaluate(align, &quote!(u64)));
+        checks.push(quote!(__kernel.check_align(&#slice, #name, #text, #needed)));
     }
     checks
 }
 
-fn shape(declaration: &Declaration) -> TokenStream {
-    let declared = declaration.launch.shape.iter().map(declared_shape);
-    let shared = declaration
-        .launch
+fn shape(Declaration { launch, params, .. }: &Declaration) -> TokenStream {
+    let declared = launch
+        .shape
+        .iter()
+        .map(|shape| declared_shape(shape, params));
+    let shared = launch
         .shared
         .iter()
-        .map(|bytes| size("shared", bytes));
-    let cluster = declaration
-        .launch
+        .map(|bytes| size("shared", bytes, params));
+    let cluster = launch
         .cluster
         .iter()
-        .map(|sides| extent("cluster", sides));
-    let cooperative = declaration
-        .launch
+        .map(|sides| extent("cluster", sides, params));
+    let cooperative = launch
         .cooperative
         .then(|| quote!(let __shape = __shape.cooperative();));
     quote! {
@@ -241,22 +258,20 @@ fn shape(declaration: &Declaration) -> TokenStream {
     }
 }
 
-fn extent(target: &str, sides: &[Expression]) -> TokenStream {
-    let sides = sides.iter().map(|side| size(target, side));
+fn extent(target: &str, sides: &[Expression], params: &[Param]) -> TokenStream {
+    let sides = sides.iter().map(|side| size(target, side, params));
     quote!((#(#sides),*))
 }
 
-fn declared_shape(shape: &Shape) -> TokenStream {
+fn declared_shape(shape: &Shape, params: &[Param]) -> TokenStream {
     match shape {
         Shape::Threads { threads, block } => {
-            let (threads, block) = (
-                extent("threads", threads),
-                block.iter().map(|block| extent("block", block)),
-            );
+            let threads = extent("threads", threads, params);
+            let block = block.iter().map(|block| extent("block", block, params));
             quote!(::kernelbind::Shape::threads(#threads)#(.block(#block))*)
         }
         Shape::Grid { grid, block } => {
-            let (grid, block) = (extent("grid", grid), extent("block", block));
+            let (grid, block) = (extent("grid", grid, params), extent("block", block, params));
             quote!(::kernelbind::Shape::grid(#grid, #block))
         }
     }
@@ -267,8 +282,8 @@ pub fn name(param: &Param) -> String {
 }
 
 /// An expression of type `i128`.
-fn size(target: &str, expression: &Expression) -> TokenStream {
-    literal(expression).unwrap_or_else(|| value(target, expression, &quote!(i128)))
+fn size(target: &str, expression: &Expression, params: &[Param]) -> TokenStream {
+    bounded(expression, params).unwrap_or_else(|| value(target, expression, &quote!(i128)))
 }
 
 /// An expression of type `ty`, which returns an error naming `target` if there is no such value.

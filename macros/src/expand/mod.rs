@@ -7,6 +7,7 @@
 //! Lints skip what a macro wrote, so this needs no `#[allow]`, which a `#![forbid]` would reject.
 
 mod assertion;
+mod bounded;
 mod definitions;
 mod expression;
 mod host;

@@ -11,6 +11,18 @@ use crate::check::Binding;
 use crate::parse::model::{Declaration, Host, Param, ParamKind};
 use crate::syntax::{is_primitive, mentions, name_lifetimes};
 
+const BIND: &str = " Like `launch`, for the node that a graph is adding or updating.";
+
+const KERNEL_SAFETY: &str = "\n\n # Safety\n\n With these arguments and this shape, the kernel stays inside its slices, has no race \
+    of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its \
+    `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every \
+    launch of the graph.";
+
+const LAUNCHER_SAFETY: &str = "\n\n # Safety\n\n With these arguments, the host code is sound, and its work stays inside its slices \
+    and its own memory, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it \
+    follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, \
+    all this holds at every launch of the graph.";
+
 /// Without a binding the build is failing or only writing docs, and nothing can be launched.
 pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> TokenStream {
     let Declaration {
@@ -33,15 +45,15 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
             } else {
                 "Launches the CUDA kernel"
             };
-            let line = format!(" {what} `{}`.", kernel.signature());
-            quote!(#[doc = ""] #[doc = #line])
+            let (blank, line) = (doc(""), doc(&format!(" {what} `{}`.", kernel.signature())));
+            quote!(#blank #line)
         });
     let api = Api::new(declaration, binding);
     let (member, args) = (api.member(), api.args());
-    let (marker, launchers, binders) = if declaration.is_launcher {
-        (api.hidden_marker(), api.host_launcher(), quote!())
+    let (marker, launchers) = if declaration.is_launcher {
+        (api.hidden_marker(), api.host_launcher())
     } else {
-        (api.marker(), api.launchers(), api.binders())
+        (api.marker(), api.launchers())
     };
     // With `use super::*` each module imports all its siblings, which costs quadratic compile time.
     // So only a module that may name the user's items gets it.
@@ -65,7 +77,6 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
             #marker
             #member
             #launchers
-            #binders
             #args
         }
     }
@@ -77,36 +88,41 @@ struct Api<'a> {
     is_bound: bool,
     has_packed: bool,
     type_params: Vec<&'a Ident>,
-    /// The type parameters, and their bounds with the one that makes them a member.
-    generics: TokenStream,
+    /// `<A, B>` and `::<A, B>` for a family's type parameters.
+    generics: Option<TokenStream>,
+    turbofish: Option<TokenStream>,
+    /// Their bounds, with the one that makes them a member.
     membership: TokenStream,
-    /// The docs, keyword and further bound of `launch`.
-    launch_docs: TokenStream,
+    /// The arguments: one concrete type, not a trait bound, so that each is coerced and inferred.
+    tuple: TokenStream,
+    /// The safety section, keyword and further bound of `launch`.
+    launch_safety: &'static str,
     unsafety: TokenStream,
-    needs_shape: TokenStream,
+    needs_shape: Option<TokenStream>,
 }
 
 impl<'a> Api<'a> {
     fn new(declaration: &'a Declaration, binding: Option<&Binding<'_>>) -> Self {
         let type_params = declaration.type_params();
+        let is_family = declaration.is_family();
         // Without a shape `launch` exists only so that calling it gives one error, which says what to do.
-        let (launch_docs, unsafety, needs_shape) = match declaration.launch.shape {
-            _ if declaration.is_launcher && declaration.safe.is_none() => {
-                (launcher_safety(), quote!(unsafe), quote!())
-            }
-            None if declaration.errors.is_empty() && !declaration.is_launcher => (
-                quote!(#[doc(hidden)]),
-                quote!(),
-                quote!(for<'any> &'any (): ::kernelbind::__private::HasShape),
-            ),
-            _ if declaration.safe.is_some() => (quote!(), quote!(), quote!()),
-            _ => (safety(), quote!(unsafe), quote!()),
+        let lacks_shape = declaration.launch.shape.is_none()
+            && declaration.errors.is_empty()
+            && !declaration.is_launcher;
+        let (launch_safety, unsafety) = match declaration.safe {
+            None if declaration.is_launcher => (LAUNCHER_SAFETY, quote!(unsafe)),
+            None if !lacks_shape => (KERNEL_SAFETY, quote!(unsafe)),
+            _ => ("", quote!()),
         };
+        let types = declaration
+            .arguments()
+            .map(|param| argument_type(param, for_child_module(&param.element), quote!()));
         Self {
             declaration,
             is_bound: binding.is_some(),
             has_packed: binding.is_some_and(|binding| !binding.packed.is_empty()),
-            generics: quote!(#(#type_params),*),
+            generics: is_family.then(|| quote!(<#(#type_params),*>)),
+            turbofish: is_family.then(|| quote!(::<#(#type_params),*>)),
             membership: match &type_params[..] {
                 [] => quote!(),
                 [first, rest @ ..] => {
@@ -115,10 +131,21 @@ impl<'a> Api<'a> {
                 }
             },
             type_params,
-            launch_docs,
+            tuple: quote!((#(#types,)*)),
+            launch_safety,
             unsafety,
-            needs_shape,
+            needs_shape: lacks_shape
+                .then(|| quote!(for<'any> &'any (): ::kernelbind::__private::HasShape)),
         }
+    }
+
+    /// The docs of `launch`, or of a function that is as safe as it is.
+    fn launch_docs(&self, summary: &str) -> TokenStream {
+        let mut docs = doc(&format!("{summary}{}", self.launch_safety));
+        if self.needs_shape.is_some() {
+            docs.extend(quote!(#[doc(hidden)]));
+        }
+        docs
     }
 
     fn body(&self, code: TokenStream) -> TokenStream {
@@ -202,51 +229,56 @@ impl<'a> Api<'a> {
         }
     }
 
-    /// The arguments: one concrete type, not a trait bound, so that each is coerced and inferred.
-    fn tuple(&self) -> TokenStream {
-        let types = self
-            .declaration
-            .arguments()
-            .map(|param| argument_type(param, for_child_module(&param.element), quote!()));
-        quote!((#(#types,)*))
-    }
-
+    /// `launch` and `launch_with`, and the same two for a graph's node.
     fn launchers(&self) -> TokenStream {
         let Self {
-            type_params,
+            tuple,
             generics,
             membership,
-            launch_docs,
             unsafety,
             needs_shape,
+            turbofish,
             ..
         } = self;
-        let run = |shape| quote!(unsafe { Kernel::<#(#type_params),*>::run(::kernelbind::__private::Vouched::new(), stream, #shape, args) });
+        let run = |shape| quote!(unsafe { Kernel #turbofish::run(::kernelbind::__private::Vouched::new(), stream, #shape, args) });
         let launch = self.body_with_shape(run(quote!(::core::option::Option::None)));
         let launch_with = self.body(run(match self.declaration.launch.shape {
             Some(_) => quote!(::core::option::Option::Some(shape)),
             None => quote!(shape),
         }));
+        let bind = self.body_with_shape(quote!(unsafe { slot.__bind(launch #turbofish, args) }));
 
-        let tuple = self.tuple();
-        let summary = format!(
+        let launch_docs = self.launch_docs(&format!(
             " Checks the arguments `({})` and queues the kernel behind every conflicting use of them.",
             self.argument_names()
+        ));
+        let launch_with_docs = unsafe_docs(
+            " Launches the kernel with a shape chosen by the caller. The declared conditions still apply.",
         );
-        let safety = safety();
+        let bind_docs = self.launch_docs(BIND);
+        let bind_with_docs =
+            unsafe_docs(" Like `launch_with`, for the node that a graph is adding or updating.");
         quote! {
-            #[doc = #summary]
             #launch_docs
             #[track_caller]
-            pub #unsafety fn launch<#generics>(stream: &::kernelbind::Stream, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
+            pub #unsafety fn launch #generics(stream: &::kernelbind::Stream, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
                 #launch
             }
 
-            /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-            #safety
+            #launch_with_docs
             #[track_caller]
-            pub unsafe fn launch_with<#generics>(stream: &::kernelbind::Stream, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
+            pub unsafe fn launch_with #generics(stream: &::kernelbind::Stream, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
                 #launch_with
+            }
+
+            #bind_docs
+            pub #unsafety fn bind #generics(slot: ::kernelbind::Slot<'_, Kernel #generics>, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                #bind
+            }
+
+            #bind_with_docs
+            pub unsafe fn bind_with #generics(slot: ::kernelbind::Slot<'_, Kernel #generics>, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
+                unsafe { slot.__bind_with(launch_with #turbofish, shape, args) }
             }
         }
     }
@@ -259,24 +291,23 @@ impl<'a> Api<'a> {
 
     fn host_launcher(&self) -> TokenStream {
         let Self {
-            type_params,
+            tuple,
             generics,
             membership,
-            launch_docs,
             unsafety,
+            turbofish,
             ..
         } = self;
-        let (tuple, result) = (self.tuple(), self.result());
-        let launch = self.body(quote!(unsafe { Kernel::<#(#type_params),*>::run(::kernelbind::__private::Vouched::new(), stream, args) }));
-        let summary = format!(
+        let result = self.result();
+        let launch = self.body(quote!(unsafe { Kernel #turbofish::run(::kernelbind::__private::Vouched::new(), stream, args) }));
+        let docs = self.launch_docs(&format!(
             " Checks the arguments `({})` and runs the host code, whose work is queued behind every conflicting use of them.",
             self.argument_names()
-        );
+        ));
         quote! {
-            #[doc = #summary]
-            #launch_docs
+            #docs
             #[track_caller]
-            pub #unsafety fn launch<#generics>(stream: &::kernelbind::Stream, args: #tuple) -> ::kernelbind::Result<#result> where #membership {
+            pub #unsafety fn launch #generics(stream: &::kernelbind::Stream, args: #tuple) -> ::kernelbind::Result<#result> where #membership {
                 #launch
             }
         }
@@ -299,7 +330,7 @@ impl<'a> Api<'a> {
         } = self;
         quote! {
             #[doc(hidden)]
-            pub struct Kernel<#generics>(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
+            pub struct Kernel #generics(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
         }
     }
 
@@ -318,54 +349,29 @@ impl<'a> Api<'a> {
                 Some(self.body(quote!(<#first as Member<#(#rest),*>>::__kernel())))
             }
         };
-        let kernel = kernel.into_iter();
-        quote! {
-            /// This kernel as a type, for a device's queries and a graph's nodes.
-            pub struct Kernel<#generics>(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
-
-            #(impl<#generics> ::kernelbind::KernelType for Kernel<#generics> where #membership {
-                fn __kernel() -> &'static ::kernelbind::__private::Kernel {
-                    #kernel
+        let kernel = kernel.map(|kernel| {
+            quote! {
+                impl #generics ::kernelbind::KernelType for Kernel #generics where #membership {
+                    fn __kernel() -> &'static ::kernelbind::__private::Kernel {
+                        #kernel
+                    }
                 }
-            })*
-        }
-    }
-
-    /// Launches that go to a graph's node.
-    fn binders(&self) -> TokenStream {
-        let Self {
-            type_params,
-            generics,
-            membership,
-            launch_docs,
-            unsafety,
-            needs_shape,
-            ..
-        } = self;
-        let (tuple, safety) = (self.tuple(), safety());
-        let bind =
-            self.body_with_shape(quote!(unsafe { slot.__bind(launch::<#(#type_params),*>, args) }));
+            }
+        });
+        let docs = doc(" This kernel as a type, for a device's queries and a graph's nodes.");
         quote! {
-            /// Like `launch`, for the node that a graph is adding or updating.
-            #launch_docs
-            pub #unsafety fn bind<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>, args: #tuple) -> ::kernelbind::Result<()> where #membership #needs_shape {
-                #bind
-            }
-
-            /// Like `launch_with`, for the node that a graph is adding or updating.
-            #safety
-            pub unsafe fn bind_with<#generics>(slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>, shape: ::kernelbind::Shape, args: #tuple) -> ::kernelbind::Result<()> where #membership {
-                unsafe { slot.__bind_with(launch_with::<#(#type_params),*>, shape, args) }
-            }
+            #docs
+            pub struct Kernel #generics(#(::core::marker::PhantomData<fn() -> #type_params>,)* ());
+            #kernel
         }
     }
 
     fn args(&self) -> TokenStream {
         let Self {
             declaration,
-            type_params,
+            generics,
+            turbofish,
             membership,
-            launch_docs,
             unsafety,
             needs_shape,
             ..
@@ -406,27 +412,25 @@ impl<'a> Api<'a> {
 
         let names = declaration.arguments().map(|param| &param.ident);
         let tuple = quote!((#(self.#names,)*));
-        let launch =
-            self.body_with_shape(quote!(#unsafety { launch::<#(#type_params),*>(stream, #tuple) }));
-        let bind =
-            self.body_with_shape(quote!(#unsafety { bind::<#(#type_params),*>(slot, #tuple) }));
-        let safety = safety();
+        let launch = self.body_with_shape(quote!(#unsafety { launch #turbofish(stream, #tuple) }));
+        let bind = self.body_with_shape(quote!(#unsafety { bind #turbofish(slot, #tuple) }));
+        let docs = doc(" The arguments, by name.");
         let definition = quote! {
-            /// The arguments, by name.
+            #docs
             pub struct Args #own where #early {
                 #(#fields,)*
             }
         };
         if declaration.is_launcher {
             let (launch, result) = (
-                self.body(quote!(#unsafety { launch::<#(#type_params),*>(stream, #tuple) })),
+                self.body(quote!(#unsafety { launch #turbofish(stream, #tuple) })),
                 self.result(),
             );
+            let docs = self.launch_docs(" Runs the host code.");
             return quote! {
                 #definition
                 impl #own Args #own where #early {
-                    /// Runs the host code.
-                    #launch_docs
+                    #docs
                     #[track_caller]
                     pub #unsafety fn launch<#unused>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<#result> where #membership {
                         #launch
@@ -434,27 +438,28 @@ impl<'a> Api<'a> {
                 }
             };
         }
+        let launch_docs = self.launch_docs(" Launches the kernel with its declared shape.");
+        let launch_with_docs =
+            unsafe_docs(" Launches the kernel with a shape chosen by the caller.");
+        let bind_docs = self.launch_docs(BIND);
         quote! {
             #definition
 
             impl #own Args #own where #early {
-                /// Launches the kernel with its declared shape.
                 #launch_docs
                 #[track_caller]
                 pub #unsafety fn launch<#unused>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<()> where #membership #needs_shape {
                     #launch
                 }
 
-                /// Launches the kernel with a shape chosen by the caller.
-                #safety
+                #launch_with_docs
                 #[track_caller]
                 pub unsafe fn launch_with<#unused>(self, stream: &::kernelbind::Stream, shape: ::kernelbind::Shape) -> ::kernelbind::Result<()> where #membership {
-                    unsafe { launch_with::<#(#type_params),*>(stream, shape, #tuple) }
+                    unsafe { launch_with #turbofish(stream, shape, #tuple) }
                 }
 
-                /// Like `launch`, for the node that a graph is adding or updating.
-                #launch_docs
-                pub #unsafety fn bind<#unused>(self, slot: ::kernelbind::Slot<'_, Kernel<#(#type_params),*>>) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                #bind_docs
+                pub #unsafety fn bind<#unused>(self, slot: ::kernelbind::Slot<'_, Kernel #generics>) -> ::kernelbind::Result<()> where #membership #needs_shape {
                     #bind
                 }
             }
@@ -471,16 +476,15 @@ fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStre
     type_params.into_iter().map(parameter).collect()
 }
 
-fn launcher_safety() -> TokenStream {
-    quote! {
-        #[doc = "\n # Safety\n\n With these arguments, the host code is sound, and its work stays inside its slices and its own memory, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph."]
-    }
+/// One attribute for all of `text`. A literal inside `quote!` would be slower, since the compiler lexes
+/// it anew each time.
+fn doc(text: &str) -> TokenStream {
+    quote!(#[doc = #text])
 }
 
-fn safety() -> TokenStream {
-    quote! {
-        #[doc = "\n # Safety\n\n With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph."]
-    }
+/// The docs of a function that takes a shape, and so is always unsafe.
+fn unsafe_docs(summary: &str) -> TokenStream {
+    doc(&format!("{summary}{KERNEL_SAFETY}"))
 }
 
 pub fn argument_type(param: &Param, element: TokenStream, lifetime: TokenStream) -> TokenStream {

@@ -143,6 +143,7 @@ fn check(input: &Params) -> TokenStream {
                 &label(&input.ident, field),
                 &field.len,
                 &field.align,
+                &[],
             ),
             None if is_primitive(innermost) => Vec::new(),
             None => vec![quote!(<#innermost as __kb::Argument>::check(__element, __kernel))],

@@ -3,8 +3,8 @@
 mod scale_in_place {
     /// This kernel as a type, for a device's queries and a graph's nodes.
     pub struct Kernel(());
-    /// Checks the arguments `(n, by, to)` and queues the kernel behind every conflicting use of them.
-    /**
+    /** Checks the arguments `(n, by, to)` and queues the kernel behind every conflicting use of them.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -22,8 +22,8 @@ mod scale_in_place {
             )
         }
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -42,8 +42,8 @@ mod scale_in_place {
             )
         }
     }
-    /// Like `launch`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -53,8 +53,8 @@ mod scale_in_place {
     ) -> ::kernelbind::Result<()> {
         unsafe { slot.__bind(launch, args) }
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -75,8 +75,8 @@ mod scale_in_place {
         pub to: &'a mut ::kernelbind::Slice<f32>,
     }
     impl<'a> Args<'a> {
-        /// Launches the kernel with its declared shape.
-        /**
+        /** Launches the kernel with its declared shape.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -87,8 +87,8 @@ mod scale_in_place {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch(stream, (self.n, self.by, self.to)) }
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -100,8 +100,8 @@ mod scale_in_place {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch_with(stream, shape, (self.n, self.by, self.to)) }
         }
-        /// Like `launch`, for the node that a graph is adding or updating.
-        /**
+        /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -201,19 +201,10 @@ const _: () = {
                 let from = to;
                 let __shape = match __shape {
                     __kb::Some(__shape) => __shape,
-                    _ => {
-                        ::kernelbind::Shape::threads(
-                            (match __kb::exact::result::<i128, _>(n) {
-                                __kb::Some(__value) => __value,
-                                _ => return __kernel.no_value("threads", "n"),
-                            }),
-                        )
-                    }
+                    _ => ::kernelbind::Shape::threads((__kb::bounded::u32(n))),
                 };
-                let mut __value0 = n;
-                let mut __value1 = by;
-                let mut __value2 = __kb::Pointer::address(&from);
-                let mut __value3 = __kb::Pointer::address(&to);
+                let __value2 = __kb::Pointer::address(&from);
+                let __value3 = __kb::Pointer::address(&to);
                 unsafe {
                     __kernel
                         .launch(
@@ -221,10 +212,10 @@ const _: () = {
                             &__shape,
                             [__kb::Pointer::access(__slice2, "to")],
                             &mut [
-                                &raw mut __value0 as _,
-                                &raw mut __value1 as _,
-                                &raw mut __value2 as _,
-                                &raw mut __value3 as _,
+                                &raw const n as _,
+                                &raw const by as _,
+                                &raw const __value2 as _,
+                                &raw const __value3 as _,
                             ],
                         )
                 }

@@ -23,8 +23,8 @@ pub mod scale {
             )
         }
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -58,8 +58,8 @@ pub mod scale {
     ) -> ::kernelbind::Result<()> {
         unsafe { slot.__bind(launch, args) }
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -89,8 +89,8 @@ pub mod scale {
         pub fn launch(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<()> {
             { launch(stream, (self.by, self.from, self.to)) }
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -219,7 +219,12 @@ const _: () = {
                     return __failed;
                 }
                 if let __failed @ __kb::Err(_) = __kernel
-                    .check_len(&from, "from", "n", __kb::exact::result::<u128, _>(n))
+                    .check_len(
+                        &from,
+                        "from",
+                        "n",
+                        __kb::bounded::length(__kb::bounded::u32(n)),
+                    )
                 {
                     return __failed;
                 }
@@ -242,10 +247,8 @@ const _: () = {
                         )
                     }
                 };
-                let mut __value0 = n;
-                let mut __value1 = by;
-                let mut __value2 = __kb::Pointer::address(&from);
-                let mut __value3 = __kb::Pointer::address(&to);
+                let __value2 = __kb::Pointer::address(&from);
+                let __value3 = __kb::Pointer::address(&to);
                 unsafe {
                     __kernel
                         .launch(
@@ -256,10 +259,10 @@ const _: () = {
                                 __kb::Pointer::access(__slice2, "to"),
                             ],
                             &mut [
-                                &raw mut __value0 as _,
-                                &raw mut __value1 as _,
-                                &raw mut __value2 as _,
-                                &raw mut __value3 as _,
+                                &raw const n as _,
+                                &raw const by as _,
+                                &raw const __value2 as _,
+                                &raw const __value3 as _,
                             ],
                         )
                 }

@@ -10,6 +10,7 @@ const _: () = {
                 __kb::ParamsField {
                     name: "rows",
                     exact_name: 11792400883550683448u64,
+                    label: "Batch::rows",
                     type_text: "[&'a Slice<T>; 2]",
                     part: __kb::Part::Array {
                         element: &<&'a Slice<T> as __kb::Argument>::PART,
@@ -21,6 +22,7 @@ const _: () = {
                 __kb::ParamsField {
                     name: "N",
                     exact_name: 12638230081509142225u64,
+                    label: "Batch::n",
                     type_text: "i32",
                     part: <i32 as __kb::Argument>::PART,
                     flatten: false,

@@ -37,8 +37,8 @@ mod clear {
         "clear_f64",
         "clear_bf16",
     ];
-    /// Checks the arguments `(out)` and queues the kernel behind every conflicting use of them.
-    /**
+    /** Checks the arguments `(out)` and queues the kernel behind every conflicting use of them.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -62,8 +62,8 @@ mod clear {
             )
         }
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -88,8 +88,8 @@ mod clear {
             )
         }
     }
-    /// Like `launch`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -103,8 +103,8 @@ mod clear {
     {
         unsafe { slot.__bind(launch::<T>, args) }
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -131,8 +131,8 @@ mod clear {
     where
         T:,
     {
-        /// Launches the kernel with its declared shape.
-        /**
+        /** Launches the kernel with its declared shape.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -147,8 +147,8 @@ mod clear {
         {
             unsafe { launch::<T>(stream, (self.out,)) }
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -164,8 +164,8 @@ mod clear {
         {
             unsafe { launch_with::<T>(stream, shape, (self.out,)) }
         }
-        /// Like `launch`, for the node that a graph is adding or updating.
-        /**
+        /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -282,14 +282,14 @@ const _: () = {
                     __kb::Some(__shape) => __shape,
                     _ => ::kernelbind::Shape::threads((1i128)),
                 };
-                let mut __value0 = __kb::Pointer::address(&out);
+                let __value0 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
                         .launch(
                             __stream,
                             &__shape,
                             [__kb::Pointer::access(__slice0, "out")],
-                            &mut [&raw mut __value0 as _],
+                            &mut [&raw const __value0 as _],
                         )
                 }
             }

@@ -3,8 +3,8 @@
 mod clear_all {
     #[doc(hidden)]
     pub struct Kernel(());
-    /// Checks the arguments `(out, count)` and runs the host code, whose work is queued behind every conflicting use of them.
-    /**
+    /** Checks the arguments `(out, count)` and runs the host code, whose work is queued behind every conflicting use of them.
+
  # Safety
 
  With these arguments, the host code is sound, and its work stays inside its slices and its own memory, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -23,8 +23,8 @@ mod clear_all {
         pub count: &'a mut usize,
     }
     impl<'a> Args<'a> {
-        /// Runs the host code.
-        /**
+        /** Runs the host code.
+
  # Safety
 
  With these arguments, the host code is sound, and its work stays inside its slices and its own memory, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -112,8 +112,7 @@ const _: () = {
                 let (__slice0, __slice1) = __args;
                 let out = &*__slice0;
                 let count = &*__slice1;
-                __kernel
-                    .check_len(&out, "out", "1", __kb::exact::result::<u128, _>(1i128))?;
+                __kernel.check_len(&out, "out", "1", __kb::bounded::length(1i128))?;
                 let __value0 = __kb::Pointer::address(&out);
                 let __value1 = {
                     let _ = count;

@@ -9,8 +9,8 @@ mod clear_f32 {
             ::kernelbind::__private::not_built()
         }
     }
-    /// Checks the arguments `(out)` and queues the kernel behind every conflicting use of them.
-    /**
+    /** Checks the arguments `(out)` and queues the kernel behind every conflicting use of them.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -21,8 +21,8 @@ mod clear_f32 {
     ) -> ::kernelbind::Result<()> {
         ::kernelbind::__private::not_built()
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -34,8 +34,8 @@ mod clear_f32 {
     ) -> ::kernelbind::Result<()> {
         ::kernelbind::__private::not_built()
     }
-    /// Like `launch`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -45,8 +45,8 @@ mod clear_f32 {
     ) -> ::kernelbind::Result<()> {
         ::kernelbind::__private::not_built()
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -63,8 +63,8 @@ mod clear_f32 {
         pub out: &'a ::kernelbind::Slice<f32>,
     }
     impl<'a> Args<'a> {
-        /// Launches the kernel with its declared shape.
-        /**
+        /** Launches the kernel with its declared shape.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -75,8 +75,8 @@ mod clear_f32 {
         ) -> ::kernelbind::Result<()> {
             ::kernelbind::__private::not_built()
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -88,8 +88,8 @@ mod clear_f32 {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch_with(stream, shape, (self.out,)) }
         }
-        /// Like `launch`, for the node that a graph is adding or updating.
-        /**
+        /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/

@@ -15,8 +15,8 @@ mod clear_f32 {
     {
         ::kernelbind::__private::not_built()
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -41,8 +41,8 @@ mod clear_f32 {
     {
         ::kernelbind::__private::not_built()
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -68,8 +68,8 @@ mod clear_f32 {
         {
             ::kernelbind::__private::not_built()
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -149,14 +149,14 @@ const _: () = {
                 use __kb::parameter as out;
                 let (__slice0,) = __args;
                 let out = &*__slice0;
-                let mut __value0 = __kb::Pointer::address(&out);
+                let __value0 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
                         .launch(
                             __stream,
                             &__shape,
                             [__kb::Pointer::access(__slice0, "out")],
-                            &mut [&raw mut __value0 as _],
+                            &mut [&raw const __value0 as _],
                         )
                 }
             }

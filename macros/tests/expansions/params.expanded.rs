@@ -19,8 +19,8 @@ pub mod run {
             )
         }
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -46,8 +46,8 @@ pub mod run {
     ) -> ::kernelbind::Result<()> {
         unsafe { slot.__bind(launch, args) }
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -71,8 +71,8 @@ pub mod run {
         pub fn launch(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<()> {
             { launch(stream, (self.job, self.block)) }
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -288,12 +288,7 @@ const _: () = {
                                     _ => return __kernel.no_value("threads", "job . n"),
                                 }),
                             )
-                            .block(
-                                (match __kb::exact::result::<i128, _>(block) {
-                                    __kb::Some(__value) => __value,
-                                    _ => return __kernel.no_value("block", "block"),
-                                }),
-                            )
+                            .block((__kb::bounded::u32(block)))
                     }
                 };
                 let __packers = const { &[__TYPE_0_0.packer(&{ __PLAN_0_0.slots })] };

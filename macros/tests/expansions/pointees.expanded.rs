@@ -4,8 +4,8 @@ mod first_row {
     use super::*;
     /// This kernel as a type, for a device's queries and a graph's nodes.
     pub struct Kernel(());
-    /// Checks the arguments `(table, out, rows)` and queues the kernel behind every conflicting use of them.
-    /**
+    /** Checks the arguments `(table, out, rows)` and queues the kernel behind every conflicting use of them.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -27,8 +27,8 @@ mod first_row {
             )
         }
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -51,8 +51,8 @@ mod first_row {
             )
         }
     }
-    /// Like `launch`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -66,8 +66,8 @@ mod first_row {
     ) -> ::kernelbind::Result<()> {
         unsafe { slot.__bind(launch, args) }
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -92,8 +92,8 @@ mod first_row {
         pub rows: ::kernelbind::Pointees<'a>,
     }
     impl<'a> Args<'a> {
-        /// Launches the kernel with its declared shape.
-        /**
+        /** Launches the kernel with its declared shape.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -104,8 +104,8 @@ mod first_row {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch(stream, (self.table, self.out, self.rows)) }
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -117,8 +117,8 @@ mod first_row {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch_with(stream, shape, (self.table, self.out, self.rows)) }
         }
-        /// Like `launch`, for the node that a graph is adding or updating.
-        /**
+        /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -207,8 +207,8 @@ const _: () = {
                     __kb::Some(__shape) => __shape,
                     _ => ::kernelbind::Shape::threads((1i128)),
                 };
-                let mut __value0 = __kb::Pointer::address(&table);
-                let mut __value1 = __kb::Pointer::address(&out);
+                let __value0 = __kb::Pointer::address(&table);
+                let __value1 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
                         .launch_listed(
@@ -219,7 +219,7 @@ const _: () = {
                                 __kb::Pointer::access(__slice1, "out"),
                             ],
                             &rows,
-                            &mut [&raw mut __value0 as _, &raw mut __value1 as _],
+                            &mut [&raw const __value0 as _, &raw const __value1 as _],
                         )
                 }
             }

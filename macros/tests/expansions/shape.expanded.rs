@@ -3,8 +3,8 @@
 mod clear_f32 {
     /// This kernel as a type, for a device's queries and a graph's nodes.
     pub struct Kernel(());
-    /// Checks the arguments `(out)` and queues the kernel behind every conflicting use of them.
-    /**
+    /** Checks the arguments `(out)` and queues the kernel behind every conflicting use of them.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -22,8 +22,8 @@ mod clear_f32 {
             )
         }
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -42,8 +42,8 @@ mod clear_f32 {
             )
         }
     }
-    /// Like `launch`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -53,8 +53,8 @@ mod clear_f32 {
     ) -> ::kernelbind::Result<()> {
         unsafe { slot.__bind(launch, args) }
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -71,8 +71,8 @@ mod clear_f32 {
         pub out: &'a mut ::kernelbind::Slice<f32>,
     }
     impl<'a> Args<'a> {
-        /// Launches the kernel with its declared shape.
-        /**
+        /** Launches the kernel with its declared shape.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -83,8 +83,8 @@ mod clear_f32 {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch(stream, (self.out,)) }
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -96,8 +96,8 @@ mod clear_f32 {
         ) -> ::kernelbind::Result<()> {
             unsafe { launch_with(stream, shape, (self.out,)) }
         }
-        /// Like `launch`, for the node that a graph is adding or updating.
-        /**
+        /** Like `launch`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -182,14 +182,14 @@ const _: () = {
                 let __shape = __shape.__or_shared(128i128);
                 let __shape = __shape.__or_cluster((2i128));
                 let __shape = __shape.cooperative();
-                let mut __value0 = __kb::Pointer::address(&out);
+                let __value0 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
                         .launch(
                             __stream,
                             &__shape,
                             [__kb::Pointer::access(__slice0, "out")],
-                            &mut [&raw mut __value0 as _],
+                            &mut [&raw const __value0 as _],
                         )
                 }
             }

@@ -16,8 +16,8 @@ pub mod choose {
     {
         ::kernelbind::__private::not_built()
     }
-    /// Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
-    /**
+    /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -42,8 +42,8 @@ pub mod choose {
     {
         ::kernelbind::__private::not_built()
     }
-    /// Like `launch_with`, for the node that a graph is adding or updating.
-    /**
+    /** Like `launch_with`, for the node that a graph is adding or updating.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -75,8 +75,8 @@ pub mod choose {
         {
             ::kernelbind::__private::not_built()
         }
-        /// Launches the kernel with a shape chosen by the caller.
-        /**
+        /** Launches the kernel with a shape chosen by the caller.
+
  # Safety
 
  With these arguments and this shape, the kernel stays inside its slices, has no race of its own and keeps no pointer. Memory behind a `DevicePtr` that it follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, all this holds at every launch of the graph.*/
@@ -271,10 +271,7 @@ const _: () = {
                 };
                 let (mode, second, first, __slice3) = __args;
                 let out = &*__slice3;
-                let mut __value0 = mode;
-                let mut __value1 = second;
-                let mut __value2 = first;
-                let mut __value3 = __kb::Pointer::address(&out);
+                let __value3 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
                         .launch(
@@ -282,10 +279,10 @@ const _: () = {
                             &__shape,
                             [__kb::Pointer::access(__slice3, "out")],
                             &mut [
-                                &raw mut __value0 as _,
-                                &raw mut __value1 as _,
-                                &raw mut __value2 as _,
-                                &raw mut __value3 as _,
+                                &raw const mode as _,
+                                &raw const second as _,
+                                &raw const first as _,
+                                &raw const __value3 as _,
                             ],
                         )
                 }

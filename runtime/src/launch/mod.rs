@@ -2,6 +2,7 @@
 
 mod arch;
 mod attributes;
+pub mod bounded;
 mod by_hand;
 pub mod checked;
 mod conditions;
