@@ -205,7 +205,7 @@ fn multiply<'a>(b: &mut Builder<'a>, form: &mut Form<'a>, product: Product) -> R
     for (operand, fragment) in operands.iter().zip(&product.fragments).skip(1) {
         all.extend(sources(b, operand, fragment)?);
     }
-    emit(b, MatrixOp::Multiply(product), &targets, &all);
+    emit(b, MatrixOp::Multiply(Box::new(product)), &targets, &all);
     Ok(())
 }
 

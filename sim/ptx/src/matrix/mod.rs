@@ -16,7 +16,7 @@ use crate::program::Access;
 /// A step that all 32 lanes of a warp take together.
 pub(crate) enum MatrixOp {
     /// The sources are the registers of A, B and C, and the targets are those of D.
-    Multiply(Product),
+    Multiply(Box<Product>),
     /// Gathers the source as the first fragment, and scatters it to the target as the second.
     Rearrange(Fragment, Fragment),
     /// The sources are the address and the stride, and the targets are the fragment's registers.
