@@ -82,23 +82,23 @@ pub fn implementation<'a>(
     };
     let plans = plans::plans(declaration, binding, definitions);
     let warnings = binding.warnings.iter().map(warning);
-    quote! {
-        #(#cfgs)* #lints
-        const _: () = {
-            #(#warnings)*
-            #assertion
-            #plans
-            #members
-            impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
-                #[inline]
-                #[track_caller]
-                fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
-                    let __kernel = #owner::__kernel();
-                    #body
-                }
+    let constants = quote!(#(#warnings)* #assertion #plans);
+    let impls = quote! {
+        #members
+        impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
+            #[inline]
+            #[track_caller]
+            fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
+                let __kernel = #owner::__kernel();
+                #body
             }
-        };
+        }
+    };
+    // A scope costs compile time, and only attributes and named constants need one.
+    if cfgs.is_empty() && lints.is_empty() && constants.is_empty() {
+        return impls;
     }
+    quote!(#(#cfgs)* #lints const _: () = { #constants #impls };)
 }
 
 /// The function that gives a member's static.
@@ -115,7 +115,7 @@ fn getter<'a>(
         name = format!("{name}<{}>", member.types_text());
     }
     if let Some(found) = found.filter(|_| declaration.is_launcher) {
-        return host::getter(declaration, found, &name);
+        return host::getter(declaration, found, &name, &plans::parts(binding, number));
     }
     let source = sources.name(found.map(|found| found.module));
     let entry = symbol(found.map_or("", |found| &found.kernel.entry));
