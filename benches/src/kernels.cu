@@ -63,4 +63,6 @@ MIX(18)
 MIX(19)
 
 // Adds 1 to the page that the table's last entry names. A page has one element.
-extern "C" __global__ void last_page(unsigned* pool, const unsigned* table, size_t count) { pool[table[count - 1]] += 1; }
+extern "C" __global__ void last_page(unsigned* pool, const unsigned* table, size_t count) {
+    pool[table[count - 1]] += 1;
+}

@@ -12,7 +12,7 @@ extern "C" __global__ void run_copy(CopyJob job) {
     if (i < job.n) job.out[i] = job.negate ? -job.in[i] : job.in[i];
 }
 
-enum class Rounding : int { Down, Up };
+enum class Rounding : int { Down, Up };  // NOLINT(performance-enum-size)
 
 extern "C" __global__ void round_all(unsigned n, Rounding rounding, float* x) {
     const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
