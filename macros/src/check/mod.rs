@@ -13,7 +13,7 @@ mod warning;
 
 use std::collections::HashSet;
 
-use kernelbind_manifest::{Definition, Kernel, Kind, Layout, Param, Type};
+use kernelbind_manifest::{Definition, Kernel, Layout, Param, Type};
 
 use self::catalog::Missing;
 pub use self::catalog::{Catalog, CompiledKernel};
@@ -59,12 +59,6 @@ impl<'a> Binding<'a> {
             .iter()
             .flatten()
             .map(|member| member.compiled.kernel)
-    }
-
-    /// Whether a kernel takes an empty struct.
-    pub fn takes_empty_struct(&self) -> bool {
-        let mut params = self.kernels().flat_map(|kernel| &kernel.params);
-        params.any(|param| matches!(param.ty, Type::Value(layout) if layout.kind == Kind::Empty))
     }
 
     /// Whether the packed parameter at this position is one that a launcher takes by pointer or by reference.

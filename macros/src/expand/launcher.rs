@@ -16,6 +16,9 @@ use crate::check::Binding;
 use crate::parse::expression::Expression;
 use crate::parse::model::{Declaration, Host, Param, ParamKind, Shape};
 
+/// The longest tuple that has the runtime's trait `Values`.
+const MOST_IN_TUPLE: usize = 16;
+
 /// A local name that no parameter can collide with.
 pub fn numbered(name: &str, index: usize) -> Ident {
     format_ident!("__{name}{index}", span = Span::mixed_site())
@@ -25,33 +28,48 @@ pub fn numbered(name: &str, index: usize) -> Ident {
 pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     let (bindings, accesses) = bindings(declaration);
     let (conditions, shape) = (conditions(declaration, binding), shape(declaration));
-    let takes_empty_struct = binding.takes_empty_struct();
+    let fits_tuple = (1..=MOST_IN_TUPLE).contains(&declaration.kernel_params().count());
+    let launch = if fits_tuple && binding.packed.is_empty() && declaration.pointees().is_none() {
+        let values = declaration.kernel_params().map(kernel_value);
+        quote!(unsafe { __kernel.launch_values(__stream, &__shape, (#(#values,)*), [#(#accesses),*]) })
+    } else {
+        launch_by_pointers(declaration, binding, &accesses)
+    };
+    // SAFETY: the assertions and plans match each value to its parameter, the build has shown that
+    // reads are only read, and the author or the caller vouches for the rest.
+    quote!(#bindings #conditions #shape #launch)
+}
 
-    // Each value and address is a local, so the pointers to them last until the driver has read them.
+/// What the kernel receives for a parameter that is not packed.
+fn kernel_value(Param { ident, kind, .. }: &Param) -> TokenStream {
+    match kind {
+        ParamKind::Slice { .. } => quote!(__kb::Pointer::address(&#ident)),
+        _ => quote!(#ident),
+    }
+}
+
+/// Statements that launch any kernel, by giving the runtime a pointer to each parameter.
+fn launch_by_pointers(
+    declaration: &Declaration,
+    binding: &Binding<'_>,
+    accesses: &[TokenStream],
+) -> TokenStream {
+    // Each value is a local of its own, so the pointers to them last until the driver has read them.
     let (mut values, mut arguments) = (TokenStream::new(), Vec::new());
-    for (index, Param { ident, kind, .. }) in declaration.kernel_params().enumerate() {
-        let value = numbered("value", index);
+    for (index, param) in declaration.kernel_params().enumerate() {
+        let local = numbered("value", index);
         if binding.packed.contains(&index) {
-            arguments.push(quote!(#value));
-            continue;
-        }
-        let value = match kind {
-            ParamKind::Slice { .. } => {
-                values.extend(quote!(let #value = __kb::Pointer::address(&#ident);));
-                &value
-            }
-            _ => ident,
-        };
-        arguments.push(if takes_empty_struct {
-            quote!(__kb::argument(&#value))
+            arguments.push(quote!(#local));
         } else {
-            quote!(&raw const #value as _)
-        });
+            let value = kernel_value(param);
+            values.extend(quote!(let #local = #value;));
+            arguments.push(quote!(__kb::argument(&#local)));
+        }
     }
     let (packing, accesses) = if binding.packed.is_empty() {
         (quote!(), quote!([#(#accesses),*]))
     } else {
-        (packing(declaration, binding, &accesses), quote!(__list))
+        (packing(declaration, binding, accesses), quote!(__list))
     };
 
     let launch = match declaration.pointees() {
@@ -60,12 +78,7 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
             quote!(launch_listed(__stream, &__shape, &#accesses, &#ident, &mut [#(#arguments),*]))
         }
     };
-    // SAFETY: the assertions and plans match each value to its parameter, the build has shown that
-    // reads are only read, and the author or the caller vouches for the rest.
     quote! {
-        #bindings
-        #conditions
-        #shape
         #values
         #packing
         unsafe { __kernel.#launch }

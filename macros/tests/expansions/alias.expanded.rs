@@ -203,20 +203,18 @@ const _: () = {
                     __kb::Some(__shape) => __shape,
                     _ => ::kernelbind::Shape::threads((__kb::bounded::u32(n))),
                 };
-                let __value2 = __kb::Pointer::address(&from);
-                let __value3 = __kb::Pointer::address(&to);
                 unsafe {
                     __kernel
-                        .launch(
+                        .launch_values(
                             __stream,
                             &__shape,
+                            (
+                                n,
+                                by,
+                                __kb::Pointer::address(&from),
+                                __kb::Pointer::address(&to),
+                            ),
                             [__kb::Pointer::access(__slice2, "to")],
-                            &mut [
-                                &raw const n as _,
-                                &raw const by as _,
-                                &raw const __value2 as _,
-                                &raw const __value3 as _,
-                            ],
                         )
                 }
             }

@@ -247,22 +247,20 @@ const _: () = {
                         )
                     }
                 };
-                let __value2 = __kb::Pointer::address(&from);
-                let __value3 = __kb::Pointer::address(&to);
                 unsafe {
                     __kernel
-                        .launch(
+                        .launch_values(
                             __stream,
                             &__shape,
+                            (
+                                n,
+                                by,
+                                __kb::Pointer::address(&from),
+                                __kb::Pointer::address(&to),
+                            ),
                             [
                                 __kb::Pointer::access(from, "from"),
                                 __kb::Pointer::access(__slice2, "to"),
-                            ],
-                            &mut [
-                                &raw const n as _,
-                                &raw const by as _,
-                                &raw const __value2 as _,
-                                &raw const __value3 as _,
                             ],
                         )
                 }

@@ -282,14 +282,13 @@ const _: () = {
                     __kb::Some(__shape) => __shape,
                     _ => ::kernelbind::Shape::threads((1i128)),
                 };
-                let __value0 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
-                        .launch(
+                        .launch_values(
                             __stream,
                             &__shape,
+                            (__kb::Pointer::address(&out),),
                             [__kb::Pointer::access(__slice0, "out")],
-                            &mut [&raw const __value0 as _],
                         )
                 }
             }

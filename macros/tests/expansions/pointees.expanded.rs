@@ -219,7 +219,7 @@ const _: () = {
                                 __kb::Pointer::access(__slice1, "out"),
                             ],
                             &rows,
-                            &mut [&raw const __value0 as _, &raw const __value1 as _],
+                            &mut [__kb::argument(&__value0), __kb::argument(&__value1)],
                         )
                 }
             }

@@ -182,14 +182,13 @@ const _: () = {
                 let __shape = __shape.__or_shared(128i128);
                 let __shape = __shape.__or_cluster((2i128));
                 let __shape = __shape.cooperative();
-                let __value0 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
-                        .launch(
+                        .launch_values(
                             __stream,
                             &__shape,
+                            (__kb::Pointer::address(&out),),
                             [__kb::Pointer::access(__slice0, "out")],
-                            &mut [&raw const __value0 as _],
                         )
                 }
             }

@@ -193,14 +193,13 @@ const _: () = {
                 use __kb::parameter as out;
                 let (__slice0,) = __args;
                 let out = &*__slice0;
-                let __value0 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
-                        .launch(
+                        .launch_values(
                             __stream,
                             &__shape,
+                            (__kb::Pointer::address(&out),),
                             [__kb::Pointer::access(__slice0, "out")],
-                            &mut [&raw const __value0 as _],
                         )
                 }
             }

@@ -271,19 +271,13 @@ const _: () = {
                 };
                 let (mode, second, first, __slice3) = __args;
                 let out = &*__slice3;
-                let __value3 = __kb::Pointer::address(&out);
                 unsafe {
                     __kernel
-                        .launch(
+                        .launch_values(
                             __stream,
                             &__shape,
+                            (mode, second, first, __kb::Pointer::address(&out)),
                             [__kb::Pointer::access(__slice3, "out")],
-                            &mut [
-                                &raw const mode as _,
-                                &raw const second as _,
-                                &raw const first as _,
-                                &raw const __value3 as _,
-                            ],
                         )
                 }
             }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::grouping::{FixedBlock, compiled_cluster};
 use super::module::Module;
 use super::pointees::Pointees;
+use super::pointer::Values;
 use super::shape::{Limits, Shape};
 use super::variable::VariableUse;
 use crate::device::{DeviceState, PerDevice, StreamRef};
@@ -121,6 +122,24 @@ impl Kernel {
     ) -> Result<()> {
         // SAFETY: it needs the same promise.
         unsafe { self.launch_slice(stream, shape, &accesses, params) }
+    }
+
+    /// Like [`launch`](Self::launch), with the parameters by value.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch), where `values` has one value of the right type for each parameter.
+    #[inline(always)]
+    #[track_caller]
+    pub unsafe fn launch_values<const N: usize>(
+        &'static self,
+        stream: &Stream,
+        shape: &Shape,
+        values: impl Values,
+        accesses: [Access<'_>; N],
+    ) -> Result<()> {
+        // SAFETY: it needs the same promise, and `values` lasts until the driver has read it.
+        unsafe { self.launch_slice(stream, shape, &accesses, values.pointers().as_mut()) }
     }
 
     /// Like [`launch`](Self::launch), for any number of accesses.

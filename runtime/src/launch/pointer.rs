@@ -18,6 +18,30 @@ pub fn argument<T>(value: &T) -> *mut c_void {
     address.cast_mut()
 }
 
+/// A tuple of a kernel's parameters. It is quicker to compile than an array of pointers to them.
+pub trait Values {
+    /// Where the driver finds each parameter.
+    fn pointers(&self) -> impl AsMut<[*mut c_void]>;
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first, $($rest),*> Values for ($first, $($rest,)*) {
+            #[inline(always)]
+            #[allow(non_snake_case, reason = "each value is named after its type")]
+            fn pointers(&self) -> impl AsMut<[*mut c_void]> {
+                let ($first, $($rest,)*) = self;
+                [argument($first), $(argument($rest)),*]
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+
+// `#[kernel]` knows this number of values as `MOST_IN_TUPLE`.
+tuples!(A B C D E F G H I J K L M N O P);
+
 /// The four forms that a slice argument can take.
 pub trait Pointer<'a> {
     /// The device address and the length, unless the argument is absent.
