@@ -151,11 +151,12 @@ fn a_launch_whose_pages_have_passed_on_gets_an_event_before_the_next() -> Result
     let [stream, _other] = streams();
     let pool = PagePool::new(stream.zeros(2)?, 1)?;
     let mut set = set_of(&pool, 2)?;
-    let table = stream.upload(&set.pages()[..1])?;
+    let first_page = &set.pages()[..1];
+    let (from, to) = (stream.upload(first_page)?, stream.upload(first_page)?);
     let events_of_a_launch = |set: &mut _| {
-        let job = PagedJob::new(&pool, 1, &table, &table);
+        let job = PagedJob::new(&pool, 1, &from, &to);
         let pages = Pointees::new().write_pages([set]);
-        // SAFETY: the table names the set's first page.
+        // SAFETY: the tables name the set's first page.
         calls(|| unsafe { mix_pages::launch(&stream, (0, job, pages)) }).get("cuEventRecord")
     };
     events_of_a_launch(&mut set);
@@ -163,5 +164,19 @@ fn a_launch_whose_pages_have_passed_on_gets_an_event_before_the_next() -> Result
     assert_eq!(events_of_a_launch(&mut set), 0);
     set.truncate(1);
     assert_eq!(events_of_a_launch(&mut set), 1);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the simulated driver"]
+fn a_batch_that_ends_at_the_size_limit_gets_an_event() -> Result<()> {
+    let (stream, _other) = (kernelbind_tests::batched(), stream());
+    let mut x = stream.zeros(2)?;
+    stream.synchronize()?;
+    let mut events = |launches| {
+        let launch = |_| mix::launch(&stream, (1, None, None, &mut x.slice_mut(1..)));
+        calls(|| (0..launches).try_for_each(launch)).get("cuEventRecord")
+    };
+    assert_eq!((events(64), events(1)), (0, 1));
     Ok(())
 }

@@ -135,12 +135,11 @@ fn uploads_on_a_batched_stream_that_is_never_flushed_pin_a_bounded_amount() {
             stream.upload_to(&vec![1; MIB], &mut x)?;
         }
         assert_eq!(simulator().live().pinned_bytes(), 0);
-        for _ in 0..30_000 {
+        stream.device().set_pinned_cache_limit(4 * MIB);
+        for _ in 0..10_000 {
             stream.upload_to(&[2], &mut x.slice_mut(..1))?;
+            assert!(simulator().live().pinned_bytes() as usize <= 4 * MIB + 4096);
         }
-        // Each takes the smallest block. One batch is open, and the one before may be running.
-        let pinned = simulator().live().pinned_bytes();
-        assert!(pinned <= 3 * 4096 * 4096, "{pinned}");
         assert_eq!(stream.download(&x.slice(..2))?, [2, 1]);
         Ok(())
     });
