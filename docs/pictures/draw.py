@@ -82,7 +82,7 @@ def launches(source: str) -> str:
     rows = (row.split() for row in source.splitlines() if not row.startswith("#"))
     ratios = {row[0]: float(row[3]) for row in rows if len(row) == 4}
     cases = ["launch-3", "launch-8", "launch-3-multi", "launch-8-multi", "handoff"]
-    peers = {"kernelbind": "", "cudarc": "@cudarc", "xlog-cuda": "@xlog"}
+    peers = {"kernelbind": "", "cudarc": "@cudarc", "cudarc, untracked": "@cudarc-untracked"}
     most = max(ratios.get(case + peer, 0) for case in cases for peer in peers.values())
     scale = (WIDTH - MARGIN - 60) / most
     parts = [text(MARGIN, 20, "host time of a launch, over that of bare driver calls")]
