@@ -8,7 +8,6 @@ use crate::device::background::DESTROYER;
 use crate::driver;
 use crate::error::{Operation, Result};
 use crate::graph::{CaptureOptions, Contents, Recording, Template};
-use crate::order::OwnedAccess;
 use crate::order::plan::Recheck;
 use crate::recorder::{Sink, Step};
 
@@ -111,22 +110,23 @@ impl Replay {
     }
 
     fn is_unchanged(&self, before: &Noted, new: &Sequence, after: &Noted) -> bool {
-        match (&before.work, &after.work) {
+        let is_same_work = match (&before.work, &after.work) {
             (NotedWork::Kernel(old), NotedWork::Kernel(kernel)) => {
                 old.geometry == kernel.geometry && self.sequence.params(before) == new.params(after)
             }
-            // The driver may tie a copy to the allocation that had the address at the time.
-            (NotedWork::Transfer(_, old), NotedWork::Transfer(_, transfer)) => {
-                let mut pairs = self
-                    .sequence
-                    .accesses(before)
-                    .iter()
-                    .zip(new.accesses(after));
-                old == transfer
-                    && pairs.all(|(old, new)| OwnedAccess::is_same_allocation_as(old, new))
-            }
+            (NotedWork::Transfer(_, old), NotedWork::Transfer(_, transfer)) => old == transfer,
             _ => false,
+        };
+        if !is_same_work {
+            return false;
         }
+        // The driver may tie a node to the allocation that had the address at the time.
+        for (old, new) in (self.sequence.accesses(before).iter()).zip(new.accesses(after)) {
+            if !old.is_same_allocation_as(new) {
+                return false;
+            }
+        }
+        true
     }
 
     fn set_node(&self, index: usize, new: &Sequence, noted: &Noted) -> driver::Result<()> {

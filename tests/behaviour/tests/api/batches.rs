@@ -311,3 +311,25 @@ fn a_long_step_is_cut_at_the_same_places_each_time() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_node_is_updated_when_its_address_has_passed_to_a_new_allocation() {
+    // Alone, so that no other test takes the address in between.
+    alone(|| {
+        let (stream, pool) = (batched(), device().new_pool()?);
+        pool.set_cache_limit(0);
+        for _ in 0..6 {
+            let (mut x, mut model) = (stream.zeros_in(&pool, 4)?, [0; 4]);
+            stream.flush()?;
+            step(&stream, &mut x, &mut model, 7)?;
+            stream.flush()?;
+            assert_eq!(stream.download(&x)?, model);
+            drop(x);
+            stream.synchronize()?;
+        }
+        let counted = stream.batch_counters();
+        assert_eq!((counted.graphs, counted.updated_nodes), (1, 4 * 4));
+        Ok(())
+    });
+}
