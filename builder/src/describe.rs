@@ -165,7 +165,11 @@ impl Intermediates<'_> {
             let attributes = Attributes {
                 arch: self.arch.into(),
                 compiled_out: effects.is_idle
-                    && functions.has_conditional(entry.symbol, lines.toolkit.as_deref()),
+                    && functions.has_conditional(
+                        entry.symbol,
+                        self.inputs,
+                        lines.toolkit.as_deref(),
+                    ),
                 dynamic_shared: effects.dynamic_shared,
                 block: effects.directives.block,
                 cluster: effects.directives.cluster,

@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::syntax::{code_lines, header, words};
 use crate::headers;
@@ -41,13 +41,19 @@ impl<'a> Functions<'a> {
     }
 
     /// Whether an `#if` stands in `kernel` or in a function that it can call, outside `toolkit`.
-    pub fn has_conditional(&self, kernel: &str, toolkit: Option<&Path>) -> bool {
+    /// `inputs` are the files that the compilation read.
+    pub fn has_conditional(
+        &self,
+        kernel: &str,
+        inputs: &[PathBuf],
+        toolkit: Option<&Path>,
+    ) -> bool {
         let (mut pending, mut seen) = (vec![kernel], HashSet::new());
         while let Some(symbol) = pending.pop() {
             let Some(body) = self.0.get(symbol).filter(|_| seen.insert(symbol)) else {
                 continue;
             };
-            if spans_conditional(body, toolkit) {
+            if spans_conditional(body, inputs, toolkit) {
                 return true;
             }
             pending.extend(code_lines(body).flat_map(words));
@@ -57,7 +63,7 @@ impl<'a> Functions<'a> {
 }
 
 /// Whether the source has an `#if` between the first and the last line that `body`'s markers name.
-fn spans_conditional(body: &str, toolkit: Option<&Path>) -> bool {
+fn spans_conditional(body: &str, inputs: &[PathBuf], toolkit: Option<&Path>) -> bool {
     let mut markers = body.lines().filter_map(marker);
     let Some((first, file)) = markers.next() else {
         return false;
@@ -65,7 +71,7 @@ fn spans_conditional(body: &str, toolkit: Option<&Path>) -> bool {
     let last = markers
         .rfind(|(_, other)| *other == file)
         .map_or(first, |(line, _)| line);
-    let path = headers::unescape(file);
+    let path = marked_file(file, inputs);
     if toolkit.is_some_and(|toolkit| path.starts_with(toolkit)) {
         return false;
     }
@@ -75,6 +81,25 @@ fn spans_conditional(body: &str, toolkit: Option<&Path>) -> bool {
     lines
         .filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"))
         .any(|directive| directive.trim_ascii_start().starts_with(b"if"))
+}
+
+/// The file that a marker names. nvcc 13.5 writes a byte that is not ASCII as three octal digits with no
+/// backslash. That cannot be decoded, so the inputs are spelt in the same way and compared.
+fn marked_file(name: &str, inputs: &[PathBuf]) -> PathBuf {
+    let spell = |byte: &u8| {
+        if byte.is_ascii() {
+            char::from(*byte).to_string()
+        } else {
+            format!("{byte:o}")
+        }
+    };
+    for input in inputs {
+        let bytes = input.as_os_str().as_encoded_bytes();
+        if !bytes.is_ascii() && bytes.iter().map(spell).collect::<String>() == name {
+            return input.clone();
+        }
+    }
+    headers::unescape(name)
 }
 
 /// Reads `# 12 "k.cu"`, or MSVC's `#line 12 "k.cu"`.
