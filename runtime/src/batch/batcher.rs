@@ -147,7 +147,7 @@ impl Batcher {
             return Outcome::Refused;
         };
         // SAFETY: the nodes do what was committed on this stream, and the edges order their conflicts.
-        if let Err(cause) = unsafe { replay.executable.launch(self.stream.handle) } {
+        if let Err(cause) = unsafe { replay.instance.0.launch(self.stream.handle) } {
             self.stream.device.notice(cause);
             known.give_up_graph();
             return Outcome::Refused;

@@ -4,17 +4,16 @@ use std::mem;
 
 use super::sequence::{Noted, NotedWork, Sequence};
 use crate::device::StreamRef;
-use crate::device::background::DESTROYER;
 use crate::driver;
 use crate::error::{Operation, Result};
-use crate::graph::{CaptureOptions, Contents, Recording, Template};
+use crate::graph::{CaptureOptions, Contents, Instance, Recording, Template};
 use crate::order::plan::Recheck;
 use crate::recorder::{Sink, Step};
 
 const BUILD: Operation = Operation::new("making a graph of a batch");
 
 pub struct Replay {
-    pub executable: driver::Executable,
+    pub instance: Instance,
     template: Template,
     contents: Contents,
     /// What the nodes do now. The edges order all of its conflicts.
@@ -59,7 +58,7 @@ impl Replay {
         }
         let (template, contents) = recording.finish(&BUILD)?;
         Ok(Self {
-            executable: stream.device.call(&BUILD, || template.0.instantiate())?,
+            instance: template.instantiate(&BUILD)?,
             template,
             contents,
             sequence: Sequence::default(),
@@ -76,13 +75,20 @@ impl Replay {
     /// Changes the nodes to do `new`, which has the graph's form, and returns how many that took. After
     /// a misfit the graph is of no more use. The context is current.
     pub fn update(&mut self, new: &Sequence) -> Result<usize, Misfit> {
-        if !self.is_in_program_order && !self.orders_conflicts_of(new) {
-            return Err(Misfit::MissingEdge);
-        }
         let mut updated = 0;
         let pairs = self.sequence.operations().iter().zip(new.operations());
         for (index, (before, after)) in pairs.enumerate() {
-            if !self.is_unchanged(before, new, after) {
+            let mut is_unchanged = self.is_same_work(before, new, after);
+            let mut old_accesses = self.sequence.accesses(before).iter();
+            for access in new.accesses(after) {
+                let old = old_accesses.next();
+                if !self.is_in_program_order && !old.is_some_and(|old| old.is_same_use_as(access)) {
+                    self.recheck.suspect(access);
+                }
+                // The driver may tie a node to the allocation that had the address at the time.
+                is_unchanged &= old.is_some_and(|old| old.is_same_allocation_as(access));
+            }
+            if !is_unchanged {
                 self.set_node(index, new, after).map_err(|cause| {
                     self.template.1.notice(cause);
                     Misfit::UpdateRefused
@@ -90,43 +96,21 @@ impl Replay {
                 updated += 1;
             }
         }
+        let nodes = new.operations().iter().map(|noted| new.accesses(noted));
+        if !self.recheck.passes(&self.contents.plan, nodes) {
+            return Err(Misfit::MissingEdge);
+        }
         Ok(updated)
     }
 
-    fn orders_conflicts_of(&mut self, new: &Sequence) -> bool {
-        for (before, after) in self.sequence.operations().iter().zip(new.operations()) {
-            let before = self.sequence.accesses(before);
-            for (position, access) in new.accesses(after).iter().enumerate() {
-                if !before
-                    .get(position)
-                    .is_some_and(|old| old.is_same_use_as(access))
-                {
-                    self.recheck.suspect(access);
-                }
-            }
-        }
-        let nodes = new.operations().iter().map(|noted| new.accesses(noted));
-        self.recheck.passes(&self.contents.plan, nodes)
-    }
-
-    fn is_unchanged(&self, before: &Noted, new: &Sequence, after: &Noted) -> bool {
-        let is_same_work = match (&before.work, &after.work) {
+    fn is_same_work(&self, before: &Noted, new: &Sequence, after: &Noted) -> bool {
+        match (&before.work, &after.work) {
             (NotedWork::Kernel(old), NotedWork::Kernel(kernel)) => {
                 old.geometry == kernel.geometry && self.sequence.params(before) == new.params(after)
             }
             (NotedWork::Transfer(_, old), NotedWork::Transfer(_, transfer)) => old == transfer,
             _ => false,
-        };
-        if !is_same_work {
-            return false;
         }
-        // The driver may tie a node to the allocation that had the address at the time.
-        for (old, new) in (self.sequence.accesses(before).iter()).zip(new.accesses(after)) {
-            if !old.is_same_allocation_as(new) {
-                return false;
-            }
-        }
-        true
     }
 
     fn set_node(&self, index: usize, new: &Sequence, noted: &Noted) -> driver::Result<()> {
@@ -137,7 +121,7 @@ impl Replay {
                 let mut params = kernel.param_pointers(new.params(noted));
                 // SAFETY: they are copies of the kernel's own parameters, which its variant shares.
                 unsafe {
-                    (self.executable).set_kernel(
+                    self.instance.0.set_kernel(
                         node.handle,
                         function,
                         &kernel.geometry,
@@ -146,16 +130,8 @@ impl Replay {
                 }
             }
             NotedWork::Transfer(_, transfer) => {
-                (self.executable).set_transfer(node.handle, *transfer, self.template.1.context)
+                self.instance.0.set_transfer(node.handle, *transfer, self.template.1.context)
             }
         }
-    }
-}
-
-impl Drop for Replay {
-    fn drop(&mut self) {
-        let (device, executable) = (self.template.1, self.executable);
-        // SAFETY: this was the handle's only owner.
-        DESTROYER.run(move || device.tear_down(|| unsafe { executable.destroy() }));
     }
 }

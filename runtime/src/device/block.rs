@@ -18,7 +18,6 @@ static BLOCKS: PerDevice<Mutex<BTreeMap<u64, Arc<Block>>>> = PerDevice::new();
 
 #[repr(C)]
 pub struct Block {
-    pub address: u64,
     pub size: usize,
     pub allocation: Allocation,
 }
@@ -30,18 +29,14 @@ pub trait BlockOwner: Send + Sync + RefUnwindSafe {
 
 impl Block {
     pub fn new(device: &DeviceState, on_host: bool, address: u64, size: usize) -> Self {
-        let mut block = Self {
-            address,
-            size,
-            allocation: Allocation::new(device.index as u32, on_host),
-        };
-        block.set_address(address);
-        block
+        let mut allocation = Allocation::new(device.index as u32, on_host);
+        allocation.address = address;
+        Self { size, allocation }
     }
 
-    pub fn set_address(&mut self, address: u64) {
-        self.address = address;
-        self.allocation.address = address;
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.allocation.address
     }
 
     pub fn empty(device: &DeviceState, on_host: bool) -> Arc<Self> {
@@ -70,19 +65,19 @@ impl Block {
 
     /// Lets [`at`](Self::at) find it.
     pub fn register(self: &Arc<Self>) {
-        lock(BLOCKS.get(self.device())).insert(self.address, Arc::clone(self));
+        lock(BLOCKS.get(self.device())).insert(self.address(), Arc::clone(self));
     }
 
     /// This comes before its free, after which the driver may give the address to another block.
     pub fn unregister(&self) {
-        lock(BLOCKS.get(self.device())).remove(&self.address);
+        lock(BLOCKS.get(self.device())).remove(&self.address());
     }
 
     /// The registered block of `device` that has the byte at `address`.
     pub fn at(device: &DeviceState, address: u64) -> Option<Arc<Self>> {
         let blocks = lock(BLOCKS.get(device));
         let (_, block) = blocks.range(..=address).next_back()?;
-        let has_it = address - block.address < block.size as u64;
+        let has_it = address - block.address() < block.size as u64;
         has_it.then(|| Arc::clone(block))
     }
 

@@ -154,10 +154,10 @@ fn is_finished(block: &Block) -> bool {
 fn free(device: &DeviceState, block: &Block) {
     if block.allocation.on_host {
         // SAFETY: every use is complete, and no buffer or cache has the block.
-        device.tear_down(|| unsafe { driver::free_pinned(block.address) });
+        device.tear_down(|| unsafe { driver::free_pinned(block.address()) });
     } else {
         block.unregister();
         // SAFETY: every use is complete, and no buffer or cache has the block.
-        device.tear_down(|| unsafe { driver::free_plain(block.address) });
+        device.tear_down(|| unsafe { driver::free_plain(block.address()) });
     }
 }

@@ -101,6 +101,7 @@ impl DeviceState {
         self.fault.get().map_or(Ok(()), |fault| Err(fault.cause))
     }
 
+    #[inline]
     pub fn is_healthy(&self) -> bool {
         self.fault.get().is_none()
     }

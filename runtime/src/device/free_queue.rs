@@ -124,7 +124,7 @@ impl FreeQueue {
         while let Some(block) = self.take_finished_block() {
             if self.device.is_healthy() {
                 // SAFETY: every use is complete, and no buffer or cache has the block.
-                let free = || unsafe { frees.stream.free(block.address) };
+                let free = || unsafe { frees.stream.free(block.address()) };
                 self.device.tear_down(free);
             }
             frees.freed.fetch_add(1, Relaxed);

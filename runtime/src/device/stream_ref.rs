@@ -83,6 +83,11 @@ impl StreamRef {
         self.is_legacy() || self.handle == driver::Stream::PER_THREAD
     }
 
+    #[inline]
+    pub fn is_for_any_thread(&self) -> bool {
+        self.thread.is_none()
+    }
+
     /// The same stream, for this thread alone.
     pub fn on_this_thread(self) -> Self {
         Self {

@@ -95,24 +95,29 @@ impl DriverError {
         }
     }
 
-    #[cold]
-    #[inline(never)]
+    #[inline]
     pub(crate) fn new(call: &'static str, code: u32) -> Self {
         let error = Self {
             call,
             code,
             elsewhere: None,
         };
-        if code != Self::NOT_READY
-            && !lock(&TEXTS).contains_key(&code)
+        error.remember_text();
+        error
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn remember_text(self) {
+        if self.code != Self::NOT_READY
+            && !lock(&TEXTS).contains_key(&self.code)
             && let (Some(name), Some(text)) = (
-                error.text(api().cuGetErrorName),
-                error.text(api().cuGetErrorString),
+                self.text(api().cuGetErrorName),
+                self.text(api().cuGetErrorString),
             )
         {
-            lock(&TEXTS).insert(code, format!("{name} ({text})"));
+            lock(&TEXTS).insert(self.code, format!("{name} ({text})"));
         }
-        error
     }
 
     fn text(

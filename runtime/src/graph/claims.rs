@@ -13,7 +13,7 @@ use super::loan_list::LoanList;
 use super::page_claims::PageClaims;
 use super::resources::{NOT_LENT, ONLY_SHARED};
 use crate::error::{Error, Operation, Result};
-use crate::order::{BufferKey, Bytes, Mode, OwnedAccess, StandsFor, VariableLock};
+use crate::order::{AccessList, BufferKey, Bytes, Mode, OwnedAccess, StandsFor, VariableLock};
 
 #[derive(Default)]
 pub struct Claims {
@@ -26,7 +26,9 @@ pub struct Claims {
     /// Those loans, and the graph's own memory.
     lent: HashMap<BufferKey, Lent>,
     /// The claims of all buffers and page sets.
-    pub all: Vec<OwnedAccess>,
+    all: Vec<OwnedAccess>,
+    /// The same, ready for a launch.
+    pub accesses: AccessList,
     pub has_pinned: bool,
     /// The locks of the variables among them, in the order in which to take them.
     pub variable_locks: Vec<&'static VariableLock>,
@@ -157,6 +159,7 @@ impl Claims {
             return Err(self.explain(operation, contents, reason));
         }
 
+        self.accesses.refill(&self.all);
         let locks = &mut self.variable_locks;
         locks.clear();
         locks.extend(self.all.iter().filter_map(|claim| claim.variable_lock));

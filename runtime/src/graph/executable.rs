@@ -10,12 +10,11 @@ use super::contents::Contents;
 use super::loan_list::LoanList;
 use super::node::{Kind, Recorded};
 use super::recording::Recording;
-use super::template::Template;
-use crate::device::background::DESTROYER;
+use super::owners::{Instance, Template};
 use crate::device::{DeviceState, StreamSlots, drop_after};
-use crate::driver::{self, DriverError};
+use crate::driver::DriverError;
 use crate::error::{Error, Operation, Result};
-use crate::order::{Access, AccessIndex, EventLogs, Mode, Stamp};
+use crate::order::{AccessIndex, EventLogs, Mode, Stamp};
 use crate::recorder::callback::Recurring;
 use crate::recorder::{self, Work, thread};
 use crate::stream::Stream;
@@ -25,7 +24,7 @@ static LAUNCH: Operation = Operation::new("launch of a graph");
 
 pub struct Executable {
     pub device: &'static DeviceState,
-    pub handle: driver::Executable,
+    pub instance: Instance,
     /// The graph that was instantiated. The driver knows the nodes by its handles for good.
     _template: Template,
     pub contents: Contents,
@@ -34,8 +33,6 @@ pub struct Executable {
     pub access_index: Option<AccessIndex>,
     /// The last launch that may run the callbacks. The driver runs launches of one graph in turn.
     last_with_callbacks: Option<Stamp>,
-    /// Always empty, and kept so that a launch does not allocate.
-    accesses: Vec<Access<'static>>,
 }
 
 /// Finishes a recording, and checks it against `loans`.
@@ -72,13 +69,12 @@ impl Executable {
     ) -> Result<Self> {
         Ok(Self {
             device,
-            handle: device.call(operation, || template.0.instantiate())?,
+            instance: template.instantiate(operation)?,
             _template: template,
             contents,
             claims,
             access_index: None,
             last_with_callbacks: None,
-            accesses: Vec::new(),
         })
     }
 
@@ -110,7 +106,7 @@ impl Executable {
         }
         let updated = self
             .device
-            .call(operation, || self.handle.update(template.0));
+            .call(operation, || self.instance.0.update(template.0));
         updated.map_err(|error| match error {
             Error::Driver { cause, .. } if cause.code() == DriverError::GRAPH_UPDATE_FAILURE => {
                 Error::Topology {
@@ -136,7 +132,7 @@ impl Executable {
             {
                 let result = self
                     .device
-                    .call(operation, || self.handle.set_enabled(old.handle, true));
+                    .call(operation, || self.instance.0.set_enabled(old.handle, true));
                 *is_enabled = result.is_ok();
                 enabled = enabled.and(result);
             }
@@ -165,39 +161,24 @@ impl Executable {
         for callback in callbacks {
             *lock(&callback.panics) = Arc::clone(stream.panics());
         }
-        let mut accesses = mem::take(&mut self.accesses);
         // SAFETY: the check has shown that the borrowed resources allow each claim.
-        accesses.extend(
-            self.claims
-                .all
-                .iter()
-                .map(|claim| unsafe { claim.borrowed() }),
-        );
+        let accesses = unsafe { self.claims.accesses.borrowed() };
         let mut work = Work::Graph {
             operation: &LAUNCH,
-            executable: self.handle,
+            executable: self.instance.0,
             has_callbacks: !callbacks.is_empty(),
         };
         // Each node's device memory was checked when the node was added. Only pinned memory can be
         // another device's, so without any the preflight need not visit thousands of allocations.
-        let to_check = if self.claims.has_pinned {
-            &accesses[..]
-        } else {
-            &[]
-        };
-        let launched = match recorder::preflight(&stream.inner, &LAUNCH, to_check) {
-            // SAFETY: each node was checked when it was added, the edges order the nodes that conflict,
-            // and the claims cover their memory.
-            Ok(checked) => unsafe { checked.with_accesses(&accesses).commit(&mut work) },
-            Err(error) => Err(error),
-        };
-        // Collecting in place keeps the allocation and drops the borrows.
-        self.accesses = accesses.into_iter().map_while(|_| None).collect();
+        let to_check = if self.claims.has_pinned { accesses } else { &[] };
+        let preflight = recorder::preflight(&stream.inner, &LAUNCH, to_check)?;
+        // SAFETY: each node was checked when it was added, the edges order the nodes that conflict,
+        // and the claims cover their memory.
+        let launched = unsafe { preflight.with_accesses(accesses).commit(&mut work) }?;
         if !callbacks.is_empty() {
-            self.last_with_callbacks = launched?;
-            return Ok(());
+            self.last_with_callbacks = launched;
         }
-        launched.map(drop)
+        Ok(())
     }
 
     /// Drops the callbacks of the launches so far, once none can run them.
@@ -212,9 +193,6 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        let (device, handle) = (self.device, self.handle);
-        // SAFETY: this was the handle's only owner.
-        DESTROYER.run(move || device.tear_down(|| unsafe { handle.destroy() }));
         let callbacks = mem::take(&mut self.contents.callbacks);
         self.retire(callbacks);
     }

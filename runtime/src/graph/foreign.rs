@@ -1,6 +1,6 @@
 //! Capturing what other code queues, with the driver's own stream capture.
 
-use super::template::Template;
+use super::owners::Template;
 use crate::device::StreamRef;
 use crate::driver::{self, CaptureMode};
 use crate::error::{Operation, Result};

@@ -1,13 +1,13 @@
 //! A graph with its resources.
 
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{fmt, mem};
 
 use super::executable::Executable;
-use super::loan_list::LoanList;
+use super::held::Held;
 use super::options::CaptureOptions;
 use super::recording::{self, Recording};
-use super::resources::{Loans, Resources};
+use super::resources::Resources;
 use crate::error::ErrorWith;
 use crate::error::{Error, Operation, Result};
 use crate::recorder::trace;
@@ -29,10 +29,8 @@ use crate::stream::{Device, Stream};
 /// ```
 pub struct Graph<R> {
     pub(super) executable: Executable,
-    pub(super) resources: R,
+    pub(super) resources: Held<R>,
     pub(super) origin: Origin,
-    /// Kept so that a launch does not allocate.
-    loans: LoanList,
 }
 
 /// How a graph was made.
@@ -62,7 +60,7 @@ impl<R: Resources> Graph<R> {
         stream: &Stream,
         operation: &Operation,
         options: CaptureOptions,
-        mut resources: R,
+        resources: R,
         body: impl FnOnce(&Origin, &mut Recording, &mut R) -> Result<(), E>,
     ) -> Result<Self, ErrorWith<R, E>> {
         static GRAPHS: AtomicU64 = AtomicU64::new(0);
@@ -71,23 +69,20 @@ impl<R: Resources> Graph<R> {
             stream: stream.clone(),
             options,
         };
+        let mut resources = Held::new(resources);
         let made = origin
-            .record(operation, &mut resources, body)
+            .record(operation, resources.get_mut(), body)
             .and_then(|recording| {
-                let loans = Loans::collect(&mut resources, LoanList::default());
-                Ok((
-                    Executable::new(stream.inner.device, operation, recording, &loans)?,
-                    loans,
-                ))
+                let device = stream.inner.device;
+                Ok(Executable::new(device, operation, recording, resources.loans())?)
             });
         match made {
-            Ok((executable, loans)) => Ok(Self {
+            Ok(executable) => Ok(Self {
                 executable,
                 resources,
                 origin,
-                loans,
             }),
-            Err(error) => Err(ErrorWith::new(error, resources)),
+            Err(error) => Err(ErrorWith::new(error, resources.into_inner())),
         }
     }
 
@@ -99,14 +94,14 @@ impl<R: Resources> Graph<R> {
         let nodes = &self.executable.contents.nodes;
         let recording = self.origin.record(
             &OPERATION,
-            &mut self.resources,
+            self.resources.get_mut(),
             |origin, recording, resources| {
                 recording.ordered_before = nodes.iter().map(|node| node.keeps_order).collect();
                 body(origin, recording, resources)
             },
         )?;
-        self.loans = Loans::collect(&mut self.resources, mem::take(&mut self.loans));
-        Ok(self.executable.update(&OPERATION, recording, &self.loans)?)
+        let loans = self.resources.loans();
+        Ok(self.executable.update(&OPERATION, recording, loans)?)
     }
 
     /// Queues the graph on any stream of its device, as one operation that reads and writes all
@@ -119,8 +114,7 @@ impl<R: Resources> Graph<R> {
     #[track_caller]
     pub fn launch(&mut self, stream: &Stream) -> Result<()> {
         let _site = trace::called();
-        self.loans = Loans::collect(&mut self.resources, mem::take(&mut self.loans));
-        self.executable.launch(stream, &self.loans)
+        self.executable.launch(stream, self.resources.loans())
     }
 
     /// Like [`launch`](Self::launch), with `more` counted among the resources for this launch alone.
@@ -136,18 +130,16 @@ impl<R: Resources> Graph<R> {
     /// # Ok::<(), kernelbind::Error>(())
     /// ```
     #[track_caller]
-    pub fn launch_with(&mut self, stream: &Stream, more: impl Resources) -> Result<()> {
+    pub fn launch_with(&mut self, stream: &Stream, mut more: impl Resources) -> Result<()> {
         let _site = trace::called();
-        let mut all = (&mut self.resources, more);
-        self.loans = Loans::collect(&mut all, mem::take(&mut self.loans));
-        self.executable.launch(stream, &self.loans)
+        self.executable.launch(stream, self.resources.loans_with(&mut more))
     }
 }
 
 impl<R> Graph<R> {
     /// The resources, to read. Such work is ordered against launches of the graph like any other.
     pub fn resources(&self) -> &R {
-        &self.resources
+        self.resources.get()
     }
 
     /// Lends the resources to `change`, as for new inputs.
@@ -155,7 +147,7 @@ impl<R> Graph<R> {
     /// If it takes away a buffer that a node uses, launches fail until that is put back or the node
     /// is updated.
     pub fn with_resources_mut<T>(&mut self, change: impl FnOnce(&mut R) -> T) -> T {
-        change(&mut self.resources)
+        change(self.resources.get_mut())
     }
 
     /// The same graph, holding what `change` makes of its resources. Memory that `change` leaves out
@@ -163,15 +155,14 @@ impl<R> Graph<R> {
     pub fn map_resources<S>(self, change: impl FnOnce(R) -> S) -> Graph<S> {
         Graph {
             executable: self.executable,
-            resources: change(self.resources),
+            resources: self.resources.map(change),
             origin: self.origin,
-            loans: self.loans,
         }
     }
 
     /// Destroys the graph and returns the resources.
     pub fn into_resources(self) -> R {
-        self.resources
+        self.resources.into_inner()
     }
 
     /// The device that it runs on.

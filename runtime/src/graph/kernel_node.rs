@@ -228,7 +228,7 @@ impl<R> Graph<R> {
             index,
         };
         bind(
-            &mut self.resources,
+            self.resources.get_mut(),
             Slot::new(&mut rebind, &self.origin.stream),
         )
     }

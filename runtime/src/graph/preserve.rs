@@ -27,7 +27,7 @@ pub fn preserve(
         return Ok(());
     }
     let mut backup = stream.alloc::<u8>(block.size)?;
-    let buffer = (block.address, false);
+    let buffer = (block.address(), false);
     let save = Transfer::bytes(buffer, backup.place(), block.size);
     let restore = Transfer::bytes(backup.place(), buffer, block.size);
 

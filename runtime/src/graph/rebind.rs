@@ -2,6 +2,7 @@
 
 use super::executable::Executable;
 use super::node::{self, Kind, Recorded};
+use super::owners::Instance;
 use crate::error::{Error, Operation, Result, fail};
 use crate::order::{Access, AccessIndex, OwnedAccess};
 use crate::recorder::{KernelWork, Sink, Step, Work};
@@ -93,7 +94,7 @@ impl Rebind<'_> {
         let (
             Executable {
                 device,
-                handle,
+                instance: Instance(handle, ..),
                 contents,
                 ..
             },
@@ -136,7 +137,7 @@ impl Rebind<'_> {
         self.set(operation, work)?;
         let Executable {
             device,
-            handle,
+            instance: Instance(handle, ..),
             contents,
             claims,
             access_index,

@@ -12,7 +12,7 @@ use super::node::{self, Kind, Recorded};
 use super::options::CaptureOptions;
 use super::page_claims::RecordedSets;
 use super::preserve::preserve;
-use super::template::Template;
+use super::owners::Template;
 use super::{early_start, foreign};
 use crate::device::{Block, BlockOwner, DeviceState};
 use crate::driver::{self, Transfer};

@@ -21,7 +21,8 @@ pub(super) const ONLY_SHARED: &str =
 ///
 /// Buffers, views, page sets, and tuples, collections and pointers of them are resources. What is behind `&`,
 /// `Arc` or `Rc` can only be read, and so can be shared with other graphs and with eager code.
-/// Derive it for a struct or an enum:
+/// What a value lends must depend on that value alone, since a graph asks again only after the program
+/// has reached its resources. Derive it for a struct or an enum:
 ///
 /// ```
 /// use kernelbind::{Buffer, Resources};

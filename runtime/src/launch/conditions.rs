@@ -7,7 +7,7 @@ use crate::error::{Error, Result, fail};
 
 impl Kernel {
     /// The value that an expression gives to `target`.
-    #[inline]
+    #[inline(always)]
     fn value<T>(
         &self,
         target: &'static str,
@@ -21,7 +21,7 @@ impl Kernel {
     }
 
     /// The error of an expression that gives `target` no value.
-    #[inline]
+    #[inline(always)]
     pub fn no_value<T>(&self, target: &'static str, expression: &'static str) -> Result<T> {
         fail(Error::Arithmetic {
             operation: self.operation,
@@ -31,7 +31,7 @@ impl Kernel {
     }
 
     /// `#[len]`.
-    #[inline]
+    #[inline(always)]
     pub fn check_len<'a>(
         &self,
         slice: &impl Pointer<'a>,
@@ -56,7 +56,7 @@ impl Kernel {
     }
 
     /// `#[align]`. An empty slice has nothing to misalign.
-    #[inline]
+    #[inline(always)]
     pub fn check_align<'a>(
         &self,
         slice: &impl Pointer<'a>,
@@ -84,7 +84,7 @@ impl Kernel {
     }
 
     /// `requires`.
-    #[inline]
+    #[inline(always)]
     pub fn require(&self, condition: &'static str, holds: Option<bool>) -> Result<()> {
         if self.value("requires", condition, holds)? {
             Ok(())

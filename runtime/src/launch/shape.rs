@@ -199,95 +199,107 @@ impl Shape {
     }
 
     /// Returns `None` for a launch of no threads. The grouping is left to `grouping.rs`.
+    ///
+    /// The axes are written out, because a loop would keep the shape in memory. The compiler could then
+    /// no longer settle the checks of a declaration's constants.
     #[inline(always)]
     pub(super) fn fit(&self, limits: &Limits, operation: &Operation) -> Result<Option<Geometry>> {
-        let within =
-            |dimension, requested: i128, least: u32, limit: u64| match u64::try_from(requested) {
-                Ok(value) if value >= least.into() && value <= limit => Ok(value),
-                _ => fail(Error::Shape {
-                    operation: *operation,
-                    dimension,
-                    requested,
-                    least,
-                    limit,
-                }),
-            };
-        let exact_block = self.block.filter(|_| !self.in_threads).unwrap_or([1; 3]);
-        if (self.size.contains(&0) || exact_block.contains(&0))
-            && self.size.iter().chain(&exact_block).all(|&n| n >= 0)
-        {
+        let [x, y, z] = self.size;
+        let [block_x, block_y, block_z] = match self.block {
+            Some(block) if !self.in_threads => block,
+            _ => [1; 3],
+        };
+        let least = x.min(y).min(z).min(block_x).min(block_y).min(block_z);
+        if least == 0 {
             return Ok(None);
         }
 
-        let mut block = [1; 3];
-        if let Some(given) = self.block {
-            for (axis, name) in ["block x", "block y", "block z"].into_iter().enumerate() {
-                block[axis] = within(name, given[axis], 1, limits.block[axis].into())? as u32;
+        let block = match self.block {
+            Some([x, y, z]) => {
+                let x = within(operation, "block x", x, 1, limits.block[0].into())?;
+                let y = within(operation, "block y", y, 1, limits.block[1].into())?;
+                let z = within(operation, "block z", z, 1, limits.block[2].into())?;
+                let name = "the number of threads in a block";
+                within(operation, name, (x * y * z).into(), 1, limits.threads.into())?;
+                [x as u32, y as u32, z as u32]
             }
-            let threads = block.iter().map(|&n| u64::from(n)).product::<u64>();
-            within(
-                "the number of threads in a block",
-                threads.into(),
-                1,
-                limits.threads.into(),
-            )?;
-        } else {
-            block = choose_block(self.size, limits);
-        }
-
-        let mut grid = [1; 3];
-        let names = if self.in_threads {
-            ["threads x", "threads y", "threads z"]
-        } else {
-            ["grid x", "grid y", "grid z"]
+            None => choose_block(x, y, z, limits),
         };
-        for (axis, name) in names.into_iter().enumerate() {
-            let unit = if self.in_threads {
-                u64::from(block[axis])
-            } else {
-                1
-            };
-            let size = within(
-                name,
-                self.size[axis],
-                0,
-                u64::from(limits.grid[axis]) * unit,
-            )?;
-            grid[axis] = if size <= unit {
-                1
-            } else {
-                size.div_ceil(unit) as u32
-            };
-        }
-        let shared = within(
-            "dynamic shared memory in bytes",
-            self.shared.unwrap_or(0),
-            0,
-            limits.shared.into(),
-        )? as u32;
+        let grid = if self.in_threads {
+            [
+                blocks(operation, "threads x", x, block[0], limits.grid[0])?,
+                blocks(operation, "threads y", y, block[1], limits.grid[1])?,
+                blocks(operation, "threads z", z, block[2], limits.grid[2])?,
+            ]
+        } else {
+            [
+                blocks(operation, "grid x", x, 1, limits.grid[0])?,
+                blocks(operation, "grid y", y, 1, limits.grid[1])?,
+                blocks(operation, "grid z", z, 1, limits.grid[2])?,
+            ]
+        };
+        let name = "dynamic shared memory in bytes";
+        let shared = self.shared.unwrap_or(0);
+        let shared = within(operation, name, shared, 0, limits.shared.into())?;
         Ok(Some(Geometry {
             grid,
             block,
-            shared,
+            shared: shared as u32,
             grouping: Grouping::default(),
         }))
     }
+}
+
+#[inline(always)]
+fn within(
+    operation: &Operation,
+    dimension: &'static str,
+    requested: i128,
+    least: u32,
+    limit: u64,
+) -> Result<u64> {
+    match u64::try_from(requested) {
+        Ok(value) if value >= least.into() && value <= limit => Ok(value),
+        _ => fail(Error::Shape {
+            operation: *operation,
+            dimension,
+            requested,
+            least,
+            limit,
+        }),
+    }
+}
+
+/// How many blocks cover `size` along one axis, if each covers `unit`.
+#[inline(always)]
+fn blocks(
+    operation: &Operation,
+    dimension: &'static str,
+    size: i128,
+    unit: u32,
+    most_blocks: u32,
+) -> Result<u32> {
+    let unit = u64::from(unit);
+    let size = within(operation, dimension, size, 0, u64::from(most_blocks) * unit)?;
+    if size <= unit {
+        return Ok(1);
+    }
+    Ok(size.div_ceil(unit) as u32)
 }
 
 /// Shares a block's threads among the axes: a warp along x so that accesses coalesce, then what y
 /// and z can use, then the rest along x. Each side is a power of two, so rounding up never takes
 /// a count that fits in 32 bits past 2^32.
 #[inline]
-fn choose_block(threads: [i128; 3], limits: &Limits) -> [u32; 3] {
+fn choose_block(threads_x: i128, threads_y: i128, threads_z: i128, limits: &Limits) -> [u32; 3] {
     let total = 1 << PREFERRED_BLOCK.min(limits.threads).max(1).ilog2();
-    if threads[1..] == [1, 1] {
+    if threads_y == 1 && threads_z == 1 {
         return [total, 1, 1];
     }
-    let side =
-        |axis: usize, most: u32| (threads[axis].clamp(1, most.into()) as u32).next_power_of_two();
-    let x = side(0, WARP.min(total));
-    let y = side(1, total / x);
-    let z = side(2, (total / x / y).min(limits.block[2]));
+    let side = |threads: i128, most: u32| (threads.clamp(1, most.into()) as u32).next_power_of_two();
+    let x = side(threads_x, WARP.min(total));
+    let y = side(threads_y, total / x);
+    let z = side(threads_z, (total / x / y).min(limits.block[2]));
     [total / y / z, y, z]
 }
 

@@ -173,8 +173,30 @@ impl Stream {
         Ok(buffer)
     }
 
-    #[inline]
+    #[inline(always)]
     fn allocate<T>(
+        &self,
+        pool: &'static Pool,
+        operation: &Operation,
+        len: usize,
+    ) -> Result<Buffer<T>> {
+        // Most temporaries get the block that was dropped last. Only this stream has used that block,
+        // so the pool is on the stream's device.
+        let stream = &self.inner;
+        if thread::is_running()
+            && stream.device.is_healthy()
+            && stream.is_for_any_thread()
+            && !stream.is_batched
+            && let Some(size) = len.checked_mul(size_of::<T>())
+            && let Some(block) = pool.take_newest_block(stream.index(), size)
+        {
+            return Ok(Buffer::new(block, len, Owner::Static(pool)));
+        }
+        self.allocate_slowly(pool, operation, len)
+    }
+
+    #[inline(never)]
+    fn allocate_slowly<T>(
         &self,
         pool: &'static Pool,
         operation: &Operation,
@@ -203,7 +225,7 @@ impl Stream {
     ) -> Result<Buffer<T>> {
         let size = self.checked_size::<T>(pool, operation, len)?;
         if size == 0 {
-            return self.allocate(pool, operation, len);
+            return self.allocate_slowly(pool, operation, len);
         }
         let new_block = || pool.take_block(&self.inner, operation, size);
         let (block, owner) = sink.allocate(operation, size, pool, &new_block)?;

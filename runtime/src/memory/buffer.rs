@@ -54,7 +54,7 @@ impl<T, L> Buffer<T, L> {
         Self {
             region: Region {
                 span: block.allocation.span(len * size_of::<T>()),
-                address: block.address,
+                address: block.address(),
                 len,
                 generation: block.next_generation(),
             },

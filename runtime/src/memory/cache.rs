@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::device::{Block, DeviceState, StreamRef};
-use crate::order::Clock;
+use crate::order::{Clock, StreamIndex};
 
 const DEFAULT_LIMIT: usize = 256 << 20;
 
@@ -60,19 +60,18 @@ impl Cache {
     ///
     /// A batched stream takes the lowest address instead of the newest block. So a step that repeats
     /// gets the same temporaries at the same places, in whatever order it dropped them.
-    #[inline]
     pub fn take(&mut self, size: usize, stream: &StreamRef) -> Result<Arc<Block>, Option<Clock>> {
         let mut oldest_busy = None;
         let mut lowest: Option<(u64, usize)> = None;
         for (index, (block_size, block)) in self.blocks.iter().enumerate().rev() {
-            if *block_size != size || lowest.is_some_and(|(address, _)| address < block.address) {
+            if *block_size != size || lowest.is_some_and(|(address, _)| address < block.address()) {
                 continue;
             }
             if !block.is_free_for(stream.index()) {
                 oldest_busy = Some(block);
                 continue;
             }
-            lowest = Some((block.address, index));
+            lowest = Some((block.address(), index));
             if !stream.is_batched {
                 break;
             }
@@ -83,10 +82,25 @@ impl Cache {
         }
     }
 
+    /// The usual case of [`take`](Self::take) on a stream that is not batched: the newest block has the
+    /// right size, and no other stream has used it.
     #[inline]
-    pub fn put(&mut self, block: Arc<Block>) {
+    pub fn take_newest(&mut self, size: usize, stream: StreamIndex) -> Option<Arc<Block>> {
+        let (newest_size, newest) = self.blocks.back()?;
+        if *newest_size != size || !newest.allocation.is_exclusive_to(stream) {
+            return None;
+        }
+        self.cached -= size;
+        self.blocks.pop_back().map(|(_, block)| block)
+    }
+
+    /// Returns whether the cache then holds too much.
+    #[inline]
+    pub fn put(&mut self, block: Arc<Block>) -> bool {
         self.cached += block.size;
+        let has_surplus = self.cached > self.room() || self.blocks.len() >= MOST_BLOCKS;
         self.blocks.push_back((block.size, block));
+        has_surplus
     }
 
     /// How many bytes the cache may hold now.
@@ -104,18 +118,14 @@ impl Cache {
     }
 
     #[inline]
-    fn left_of_budget(&self) -> usize {
+    pub fn left_of_budget(&self) -> usize {
         self.budget.unwrap_or(usize::MAX).saturating_sub(self.used)
-    }
-
-    #[inline]
-    pub fn has_surplus(&self) -> bool {
-        self.cached > self.room() || self.blocks.len() > MOST_BLOCKS
     }
 
     /// The oldest block, if the cache holds too much.
     pub fn take_surplus(&mut self) -> Option<Arc<Block>> {
-        self.has_surplus().then(|| self.remove(0))
+        let has_surplus = self.cached > self.room() || self.blocks.len() > MOST_BLOCKS;
+        has_surplus.then(|| self.remove(0))
     }
 
     pub fn take_all(&mut self) -> Vec<Arc<Block>> {
@@ -123,14 +133,8 @@ impl Cache {
         self.blocks.drain(..).map(|(_, block)| block).collect()
     }
 
-    #[inline]
     fn remove(&mut self, index: usize) -> Arc<Block> {
-        let entry = if index + 1 == self.blocks.len() {
-            self.blocks.pop_back()
-        } else {
-            self.blocks.remove(index)
-        };
-        let (size, block) = entry.expect("the index is of a block");
+        let (size, block) = self.blocks.remove(index).expect("the index is of a block");
         self.cached -= size;
         block
     }

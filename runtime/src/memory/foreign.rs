@@ -37,7 +37,7 @@ impl<T> Buffer<T> {
 }
 
 fn addresses(block: &Block) -> Range<usize> {
-    block.address as usize..block.address as usize + block.size
+    block.address() as usize..block.address() as usize + block.size
 }
 
 /// An imported block that has the byte at `address`, and that `generation` if one is given.

@@ -181,7 +181,7 @@ impl<T> PageSet<T> {
         let start = pool.start_of(plane, page);
         let all = Region {
             span: self.span.as_part(),
-            address: self.block.address,
+            address: self.block.address(),
             len: pool.buffer.len(),
             generation: self.block.allocation.generation.load(Relaxed),
         };

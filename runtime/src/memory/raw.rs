@@ -116,7 +116,7 @@ impl RawSlice {
         {
             return Err(stale);
         }
-        let offset = (address - block.address) as usize;
+        let offset = (address - block.address()) as usize;
         if size > block.size - offset {
             return Err(Error::Overrun {
                 operation: *operation,

@@ -7,7 +7,7 @@ use super::pool_state::Pool;
 use crate::device::{Block, StreamRef, host};
 use crate::driver;
 use crate::error::{Error, Operation, Result};
-use crate::order::{Access, Clock, Mode};
+use crate::order::{Access, Clock, Mode, StreamIndex};
 use crate::recorder::{self, Work};
 
 /// One allocation, from the moment at which the cache had nothing for it.
@@ -19,8 +19,19 @@ struct Request<'a> {
 }
 
 impl Pool {
-    /// Counts `size` bytes as used, and returns a block of that size.
+    /// Like [`take_block`](Self::take_block), if [the cache's newest block](super::cache::Cache::take_newest) will do.
     #[inline]
+    pub fn take_newest_block(&self, stream: StreamIndex, size: usize) -> Option<Arc<Block>> {
+        let mut cache = self.cache.lock();
+        if size > cache.left_of_budget() {
+            return None;
+        }
+        let block = cache.take_newest(size, stream)?;
+        cache.used += size;
+        Some(block)
+    }
+
+    /// Counts `size` bytes as used, and returns a block of that size.
     pub fn take_block(
         &self,
         stream: &StreamRef,
@@ -28,12 +39,7 @@ impl Pool {
         size: usize,
     ) -> Result<Arc<Block>> {
         let mut cache = self.cache.lock();
-        if size
-            > cache
-                .budget
-                .unwrap_or(usize::MAX)
-                .saturating_sub(cache.used)
-        {
+        if size > cache.left_of_budget() {
             drop(cache);
             return Err(self.over_budget(operation, size));
         }
@@ -188,16 +194,15 @@ impl Request<'_> {
             Err(error) if error.is_driver_out_of_memory() => return Ok(None),
             allocated => allocated?,
         }
-        Arc::get_mut(&mut block)
-            .expect("it is new")
-            .set_address(address);
+        let new = Arc::get_mut(&mut block).expect("it is new");
+        new.allocation.address = address;
         Ok(Some(block))
     }
 
     /// Frees the block on the stream, after its uses.
     fn free(&self, block: Arc<Block>) -> Result<()> {
         block.unregister();
-        let address = block.address;
+        let address = block.address();
         // SAFETY: no buffer or cache has the block, and a write to all of it follows every use.
         let freed = unsafe { self.perform(&block, &mut Work::Free { address }) };
         if freed.is_err() {

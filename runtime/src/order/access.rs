@@ -39,6 +39,8 @@ impl Bytes {
 /// What is known of one allocation. The fields that a launch reads come first, to share a cache line.
 #[repr(C)]
 pub struct Allocation {
+    /// The address of its first byte. A variable has 0.
+    pub address: u64,
     /// The index of its device.
     pub device: u32,
     /// Whether it is pinned host memory, which a stream of any device may use.
@@ -51,8 +53,6 @@ pub struct Allocation {
     /// `Some` if it stands for a set of pages, and then the memory of their pool. The set has no memory
     /// of its own. Its bytes are numbered as the pool's are, from the pool's start.
     pub page_pool: Option<Span>,
-    /// The address of its first byte, by which a launcher's pointers are traced to it. A variable has 0.
-    pub address: u64,
 }
 
 impl Allocation {
@@ -99,10 +99,16 @@ impl Allocation {
             .unfinished(&Bytes::EVERYTHING, Mode::Write, logs)
     }
 
+    /// Whether `stream` made the last write to all of it, and no other stream has used it since.
+    #[inline]
+    pub fn is_exclusive_to(&self, stream: StreamIndex) -> bool {
+        self.tracker.is_exclusive_to(stream)
+    }
+
     /// Whether `stream` could write it with no wait. This also needs exclusive use of the allocation.
     #[inline]
     pub fn is_free_for(&self, stream: StreamIndex, logs: &impl EventLogs) -> bool {
-        if self.tracker.is_exclusive_to(stream) {
+        if self.is_exclusive_to(stream) {
             return true;
         }
         let unfinished = self.unfinished(logs);
@@ -242,8 +248,8 @@ pub struct OwnedAccess {
     /// The generation of the buffer that was accessed.
     pub generation: u64,
     pub variable_lock: Option<&'static VariableLock>,
-    /// Private, because its allocation must not be looked at.
-    span: Span,
+    /// Not public, because its allocation must not be looked at.
+    pub(super) span: Span,
 }
 
 impl OwnedAccess {

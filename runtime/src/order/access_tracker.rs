@@ -47,11 +47,13 @@ pub struct AccessTracker {
     has_history: AtomicBool,
     writer: FastSlot,
     readers: [FastSlot; READERS],
-    /// Partial accesses, and whole reads that have no slot. All are later than the writer's.
-    history: ShortLock<History>,
+    /// Partial accesses, and whole reads that have no slot. All are later than the writer's. Most
+    /// allocations never need a history, and without one a graph's many trackers fit in the caches.
+    history: ShortLock<Option<Box<History>>>,
 }
 
-/// One stream's last read or write of the whole allocation.
+/// One stream's last read or write of the whole allocation. It never lies across two cache lines.
+#[repr(align(16))]
 pub struct FastSlot {
     stream: AtomicU32,
     /// 0 if the stream has made no such access yet.
@@ -123,13 +125,14 @@ impl AccessTracker {
             return false;
         }
         let is_whole_write = bytes.whole && mode == Mode::Write;
-        let mut history = if is_whole_write && !self.has_history.load(Relaxed) {
+        let mut locked = if is_whole_write && !self.has_history.load(Relaxed) {
             None
         } else {
             Some(self.history.lock())
         };
         // A stream follows its own operations, so a history that has no others need not be searched.
-        let searched = (history.as_deref()).filter(|history| !history.is_only_of(stamp.stream));
+        let searched = locked.as_ref().and_then(|history| history.as_deref());
+        let searched = searched.filter(|history| !history.is_only_of(stamp.stream));
         let mut waits = false;
         self.dependencies(searched, bytes, mode, &mut |earlier| {
             waits |= must_wait(earlier)
@@ -137,12 +140,12 @@ impl AccessTracker {
         if waits {
             return false;
         }
-        match history.as_deref_mut() {
+        match locked.as_deref_mut() {
             Some(history) if !is_whole_write => {
                 self.record_shared(history, stamp, bytes, mode, logs)
             }
             history => {
-                self.record_whole_write(history, stamp);
+                self.record_whole_write(history.and_then(|history| history.as_deref_mut()), stamp);
                 false
             }
         }
@@ -156,8 +159,9 @@ impl AccessTracker {
         }
         // Beside a whole access, other threads can only be adding reads, and only if this is a read too.
         let needs_lock = !bytes.whole || self.has_history.load(Relaxed);
-        let history = needs_lock.then(|| self.history.lock());
-        self.dependencies(history.as_deref(), bytes, mode, &mut |earlier| {
+        let locked = needs_lock.then(|| self.history.lock());
+        let history = locked.as_ref().and_then(|history| history.as_deref());
+        self.dependencies(history, bytes, mode, &mut |earlier| {
             if !logs.is_complete(earlier) {
                 unfinished.insert(earlier);
             }
@@ -202,24 +206,26 @@ impl AccessTracker {
         self.preferred_slot(stamp.stream).set(stamp.stream, 0);
     }
 
-    /// Records an access that other threads' accesses may be running beside.
+    /// Records a partial access or a whole read, which other threads' accesses may be running beside.
     #[inline]
     fn record_shared(
         &self,
-        history: &mut History,
+        history: &mut Option<Box<History>>,
         stamp: Stamp,
         bytes: &Bytes,
         mode: Mode,
         logs: &impl EventLogs,
     ) -> bool {
         self.exclusive.store(NOBODY, Relaxed);
-        if mode == Mode::Write {
-            self.evict_readers(history);
-        } else if bytes.whole
+        if bytes.whole
             && let Some(slot) = self.reader_slot(stamp.stream, NOBODY)
         {
             slot.set(stamp.stream, stamp.tick);
             return false;
+        }
+        let history = history.get_or_insert_with(new_history);
+        if mode == Mode::Write {
+            self.evict_readers(history);
         }
         self.has_history.store(true, Relaxed);
         let has_grown = history.record(bytes, mode, stamp);
@@ -233,6 +239,9 @@ impl AccessTracker {
     #[inline]
     fn evict_readers(&self, history: &mut History) {
         for slot in &self.readers {
+            if slot.stream.load(Relaxed) == NOBODY {
+                continue;
+            }
             if let Some(read) = slot.stamp() {
                 history.record(&Bytes::EVERYTHING, Mode::Read, read);
             }
@@ -246,17 +255,23 @@ impl AccessTracker {
         if earlier.is_empty() || bytes.start == bytes.end {
             return;
         }
-        let mut history = self.history.lock();
+        let mut locked = self.history.lock();
+        let history = locked.get_or_insert_with(new_history);
         self.exclusive.store(NOBODY, Relaxed);
-        self.evict_readers(&mut history);
+        self.evict_readers(history);
         self.has_history.store(true, Relaxed);
         history.add_writes(bytes, earlier);
     }
 
     #[cfg(test)]
     pub fn segments(&self) -> usize {
-        self.history.lock().len()
+        self.history.lock().as_deref().map_or(0, History::len)
     }
+}
+
+#[cold]
+fn new_history() -> Box<History> {
+    Box::default()
 }
 
 impl FastSlot {

@@ -13,8 +13,16 @@ pub struct Stamp {
 }
 
 /// For each stream, the latest of some set of operations. It is sorted by stream.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Clock(SmallVec<[Stamp; 4]>);
+
+impl Clone for Clock {
+    /// One copy of the memory. A derived clone would copy one stamp at a time.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Clock {
     #[inline]
@@ -25,16 +33,6 @@ impl Clock {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    /// Whether it has no operation of another stream than `stream`.
-    #[inline]
-    pub fn is_only_of(&self, stream: StreamIndex) -> bool {
-        match self.stamps() {
-            [] => true,
-            [only] => only.stream == stream,
-            _ => false,
-        }
     }
 
     /// Whether it has `stamp`, or a later operation of the same stream.

@@ -27,6 +27,11 @@ impl PooledEvent {
         self.0.handle
     }
 
+    #[inline]
+    fn is_unguarded(self) -> bool {
+        self.0.guards.load(Ordering::Acquire) == 0
+    }
+
     /// Called under the event log's lock, so no guard can be made once the event has left the log.
     #[inline]
     pub fn guard(self) -> EventGuard {
@@ -57,9 +62,13 @@ impl EventPool {
     /// The event that was put back last, among those that have no guard.
     #[inline]
     pub fn take(&mut self) -> Option<PooledEvent> {
-        let is_free = |event: &PooledEvent| event.0.guards.load(Ordering::Acquire) == 0;
-        let index = self.0.iter().rposition(is_free)?;
+        let index = self.0.iter().rposition(|event| event.is_unguarded())?;
         Some(self.0.swap_remove(index))
+    }
+
+    #[inline]
+    pub fn can_take(&self) -> bool {
+        self.0.iter().rev().any(|event| event.is_unguarded())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -24,10 +24,31 @@ pub struct History {
     /// The accesses to the whole allocation.
     whole: Uses,
     root: Node,
+    streams: Streams,
     segments: usize,
     /// How many segments the last compaction left.
     compacted: usize,
     spare: Spare,
+}
+
+/// Whose operations a history has.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Streams {
+    #[default]
+    None,
+    One(StreamIndex),
+    Several,
+}
+
+impl Streams {
+    #[inline]
+    fn add(&mut self, stream: StreamIndex) {
+        if *self == Self::None {
+            *self = Self::One(stream);
+        } else if *self != Self::One(stream) {
+            *self = Self::Several;
+        }
+    }
 }
 
 /// Empty nodes, kept so that a steady state does not allocate. The kinds are kept apart, or in time
@@ -84,7 +105,7 @@ impl History {
     /// Whether it has operations of no other stream than `stream`.
     #[inline]
     pub fn is_only_of(&self, stream: StreamIndex) -> bool {
-        self.whole.is_only_of(stream) && self.root.summary.is_only_of(stream)
+        self.streams == Streams::One(stream) || self.streams == Streams::None
     }
 
     /// Calls `visit` for each operation that an access to `bytes` must follow.
@@ -105,21 +126,50 @@ impl History {
             if mode == Mode::Write {
                 self.clear();
             }
+            self.streams.add(stamp.stream);
             self.whole.add(mode, stamp);
             return false;
         }
-        self.note(&Note {
+        let note = Note {
             range: bytes.range(),
             mode,
             stamp,
             replaces: mode == Mode::Write,
-        })
+        };
+        !self.note_in_one_entry(&note) && self.note(&note)
+    }
+
+    /// The short way for a view that has been used before, whose bytes are exactly one entry. If they are
+    /// not, this returns `false`, having done only what [`note`](Self::note) will do again.
+    #[inline(always)]
+    fn note_in_one_entry(&mut self, note: &Note) -> bool {
+        self.streams.add(note.stamp.stream);
+        let mut node = &mut self.root;
+        let mut end = usize::MAX;
+        while !node.starts.is_empty() {
+            node.summary.add(note.mode, note.stamp);
+            let index = node.entry_at(note.range.start);
+            let entry = node.extent(index, end);
+            if entry == note.range {
+                node.covering[index].note(note);
+                return true;
+            }
+            match node.children.get_mut(index) {
+                Some(child) if covers(&entry, &note.range) => node = child,
+                _ => break,
+            }
+            end = entry.end;
+        }
+        false
     }
 
     /// Records writes that need not follow what is noted for `bytes`, and so replace nothing.
     pub fn add_writes(&mut self, bytes: &Bytes, writes: &Clock) {
         if bytes.whole {
-            self.whole.writes.merge(writes);
+            for &write in writes.stamps() {
+                self.streams.add(write.stream);
+                self.whole.writes.insert(write);
+            }
             return;
         }
         let uses = Uses {
@@ -129,8 +179,9 @@ impl History {
         self.restore(bytes.range(), &uses);
     }
 
-    #[inline]
+    #[inline(never)]
     fn note(&mut self, note: &Note) -> bool {
+        self.streams.add(note.stamp.stream);
         if self.root.starts.is_empty() {
             self.root.starts.push(0);
             self.root.covering.push(Uses::default());
@@ -157,26 +208,25 @@ impl History {
     }
 
     /// Forgets completed operations and joins equal neighbours, each time the history has doubled.
+    #[inline(never)]
     pub fn compact(&mut self, logs: &impl EventLogs) {
         if self.segments < SMALL.max(2 * self.compacted) {
             return;
         }
-        let old_root = mem::replace(&mut self.root, self.spare.take(false));
-        self.segments = 0;
-        let mut run_start = 0;
-        let mut run = Uses::default();
-        old_root.each_segment(&Uses::default(), &mut |start, mut uses| {
-            uses.writes.retain(|stamp| !logs.is_complete(stamp));
-            uses.reads.retain(|stamp| !logs.is_complete(stamp));
-            if uses != run {
-                self.restore(run_start..start, &run);
-                run_start = start;
-                run = uses;
+        let mut runs = 0;
+        self.root.each_unfinished_run(logs, |_, _| runs += 1);
+        // A new tree costs several times as much as that count, so it must be well worth it.
+        if runs < self.segments * 3 / 4 {
+            let old_root = mem::replace(&mut self.root, self.spare.take(false));
+            self.segments = 0;
+            self.streams = Streams::None;
+            for stamp in [self.whole.writes.stamps(), self.whole.reads.stamps()].into_iter().flatten() {
+                self.streams.add(stamp.stream);
             }
-        });
-        self.restore(run_start..usize::MAX, &run);
+            old_root.each_unfinished_run(logs, |range, uses| self.restore(range, uses));
+            old_root.recycle(&mut self.spare);
+        }
         self.compacted = self.segments;
-        old_root.recycle(&mut self.spare);
     }
 
     fn restore(&mut self, range: Range<usize>, uses: &Uses) {
@@ -194,6 +244,7 @@ impl History {
 
     pub fn clear(&mut self) {
         self.whole.clear();
+        self.streams = Streams::None;
         if self.root.children.is_empty() {
             self.root.clear(&mut self.spare);
         } else {
@@ -211,8 +262,11 @@ impl History {
 
 impl Uses {
     #[inline]
-    fn is_only_of(&self, stream: StreamIndex) -> bool {
-        self.writes.is_only_of(stream) && self.reads.is_only_of(stream)
+    fn note(&mut self, note: &Note) {
+        if note.replaces {
+            self.clear();
+        }
+        self.add(note.mode, note.stamp);
     }
 
     #[inline]
@@ -279,10 +333,7 @@ impl Node {
         while index < self.starts.len() && self.starts[index] < note.range.end {
             let entry = self.extent(index, end);
             if covers(&note.range, &entry) {
-                if note.replaces {
-                    self.covering[index].clear();
-                }
-                self.covering[index].add(note.mode, note.stamp);
+                self.covering[index].note(note);
                 index += 1;
             } else if let Some(child) = self.children.get_mut(index) {
                 added += child.note(entry.end, note, spare);
@@ -348,6 +399,22 @@ impl Node {
         for uses in self.covering.iter().chain(below) {
             self.summary.merge(uses);
         }
+    }
+
+    /// Calls `visit` for each run of segments that have the same unfinished accesses. This is the root.
+    fn each_unfinished_run(&self, logs: &impl EventLogs, mut visit: impl FnMut(Range<usize>, &Uses)) {
+        let mut run_start = 0;
+        let mut run = Uses::default();
+        self.each_segment(&Uses::default(), &mut |start, mut uses| {
+            uses.writes.retain(|stamp| !logs.is_complete(stamp));
+            uses.reads.retain(|stamp| !logs.is_complete(stamp));
+            if uses != run {
+                visit(run_start..start, &run);
+                run_start = start;
+                run = uses;
+            }
+        });
+        visit(run_start..usize::MAX, &run);
     }
 
     /// Calls `visit` with the start of each segment, in order, and all the accesses that cover it.

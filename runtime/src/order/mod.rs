@@ -60,6 +60,7 @@
 
 mod access;
 mod access_index;
+mod access_list;
 mod access_tracker;
 mod ancestors;
 mod backend;
@@ -77,6 +78,7 @@ mod variable_lock;
 
 pub use access::{Access, Allocation, BufferKey, Bytes, Mode, OwnedAccess, Span, StandsFor};
 pub use access_index::AccessIndex;
+pub use access_list::AccessList;
 pub use backend::Backend;
 pub use clock::{Clock, Stamp, StreamIndex};
 pub use event_log::{EventLog, EventLogs};

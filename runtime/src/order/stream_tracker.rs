@@ -319,8 +319,10 @@ impl StreamTracker {
         backend: &B,
         log: &EventLog,
     ) -> Result<(), B::Error> {
-        let event = self.take_event(backend, log)?;
-        self.pool.put(event);
+        if self.new_events >= EVENTS_BEFORE_POLL || !self.pool.can_take() {
+            let event = self.recycle_or_create_event(backend, log)?;
+            self.pool.put(event);
+        }
         Ok(())
     }
 

@@ -62,6 +62,7 @@ impl Drop for ModeGuard {
 }
 
 /// Whether the thread is outside all captures, commits and callbacks.
+#[inline]
 pub fn is_running() -> bool {
     matches!(mode(), Mode::Running)
 }
