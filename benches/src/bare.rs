@@ -1,10 +1,10 @@
 //! Bare driver calls, for baselines. Every wrapper checks its status, as hand-written code would.
 //!
-//! Handles that can be copied are never destroyed, so they stay valid for the short life of the program.
+//! Handles can be copied. Streams last until `destroy_streams`, and all else for the short life of the program.
 
 use std::ffi::{CStr, c_void};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{LazyLock, Mutex};
 use std::{fs, ptr};
 
 use cudarc::driver::sys::{self, CUevent, CUfunction, CUstream};
@@ -76,6 +76,16 @@ pub struct Stream(pub CUstream);
 // SAFETY: any thread may use a stream.
 unsafe impl Send for Stream {}
 
+static STREAMS: Mutex<Vec<Stream>> = Mutex::new(Vec::new());
+
+/// Destroys every stream so far. Each live stream makes some driver calls slower, so those that earlier
+/// cases left behind would count against later cases.
+pub fn destroy_streams() {
+    for stream in STREAMS.lock().unwrap().drain(..) {
+        check!(cuStreamDestroy_v2(stream.0));
+    }
+}
+
 impl Stream {
     pub fn new() -> Self {
         let mut stream = ptr::null_mut();
@@ -83,6 +93,7 @@ impl Stream {
             &mut stream,
             sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32
         ));
+        STREAMS.lock().unwrap().push(Self(stream));
         Self(stream)
     }
 

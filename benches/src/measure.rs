@@ -4,6 +4,8 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use crate::bare;
+
 /// Some streams are steadily a few percent quicker than others, so the contenders are set up anew
 /// this many times.
 const SETUPS: usize = 8;
@@ -102,6 +104,8 @@ pub fn report(name: &str, set_up: impl Fn() -> Case) -> (f64, f64) {
                 times[index].extend((round >= WARM_UP_BATCHES).then_some(time));
             }
         }
+        drop(batches);
+        bare::destroy_streams();
     }
     let medians: Vec<f64> = times.iter_mut().map(|times| median(times)).collect();
     for (label, &median) in labels.iter().zip(&medians[1..]) {

@@ -135,7 +135,9 @@ pub fn allocate_among_pending(device: &Device, n: usize) -> Batch {
     })
 }
 
+/// With no cache, every drop takes the costlier way. The cache would take half of 500 buffers, and hardly any of 5,000.
 pub fn drop_pending(device: &Device, n: usize) -> Batch {
+    device.current_pool().unwrap().set_cache_limit(0);
     with_buffers_in_use(device, n, |_, buffers, _| timed(1, |_| buffers.clear()))
 }
 

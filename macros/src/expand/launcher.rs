@@ -189,7 +189,8 @@ pub fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
 
 fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     let checks = checks(declaration, binding);
-    quote!(#(if let __failed @ __kb::Err(_) = #checks { return __failed; })*)
+    // Moving the error out leaves no `Result` to drop, which would be a call in every launch.
+    quote!(#(if let __kb::Err(__error) = #checks { return __kb::Err(__error); })*)
 }
 
 /// An expression of type `Result<()>` for each condition.

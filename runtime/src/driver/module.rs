@@ -53,11 +53,24 @@ impl Geometry {
 }
 
 /// Which blocks must run at the same time.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct Grouping {
     pub cooperative: bool,
     /// Zeros for no clusters.
     pub cluster: [u8; 3],
+}
+
+impl PartialEq for Grouping {
+    /// Every launch asks this, and one word is quicker to compare than the fields.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let word = |grouping: &Self| {
+            let [x, y, z] = grouping.cluster;
+            u32::from_ne_bytes([grouping.cooperative.into(), x, y, z])
+        };
+        word(self) == word(other)
+    }
 }
 
 /// `CUlaunchAttribute`.

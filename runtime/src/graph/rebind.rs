@@ -3,6 +3,7 @@
 use super::executable::Executable;
 use super::node::{self, Kind, Recorded};
 use super::owners::Instance;
+use crate::driver::Geometry;
 use crate::error::{Error, Operation, Result, fail};
 use crate::order::{Access, AccessIndex, OwnedAccess};
 use crate::recorder::{KernelWork, Sink, Step, Work};
@@ -48,7 +49,7 @@ impl Sink for Rebind<'_> {
             return self.change(operation, accesses, work);
         }
         // The usual update changes values alone.
-        self.set(operation, work)
+        self.set(operation, node, geometry, work)
     }
 }
 
@@ -88,27 +89,18 @@ impl Rebind<'_> {
         })
     }
 
-    /// Gives the driver the parameters and the shape, if there are any threads.
+    /// Gives the driver the parameters and the shape.
     #[inline(always)]
-    fn set(&self, operation: &Operation, work: &mut KernelWork<'_>) -> Result<()> {
-        let (
-            Executable {
-                device,
-                instance: Instance(handle, ..),
-                contents,
-                ..
-            },
-            Some(geometry),
-        ) = (&*self.executable, work.geometry)
-        else {
-            return Ok(());
-        };
-        let Recorded {
-            handle: node,
-            variant,
-            ..
-        } = contents.nodes[self.index];
-        let (function, params) = (variant.unwrap_or(work.function), &mut *work.params);
+    fn set(
+        &self,
+        operation: &Operation,
+        node: &Recorded,
+        geometry: &Geometry,
+        work: &mut KernelWork<'_>,
+    ) -> Result<()> {
+        let Instance(handle, device) = self.executable.instance;
+        let function = node.variant.unwrap_or(work.function);
+        let (node, params) = (node.handle, &mut *work.params);
         // SAFETY: the parameters are the kernel's.
         let Err(cause) = (unsafe { handle.set_kernel(node, function, geometry, params) }) else {
             return Ok(());
@@ -134,7 +126,10 @@ impl Rebind<'_> {
         self.check_order(operation, &accesses)?;
 
         // A node that is off stays off until it has its new parameters.
-        self.set(operation, work)?;
+        if let Some(geometry) = work.geometry {
+            let node = &self.executable.contents.nodes[self.index];
+            self.set(operation, node, geometry, work)?;
+        }
         let Executable {
             device,
             instance: Instance(handle, ..),

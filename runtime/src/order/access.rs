@@ -39,15 +39,15 @@ impl Bytes {
 /// What is known of one allocation. The fields that a launch reads come first, to share a cache line.
 #[repr(C)]
 pub struct Allocation {
-    /// The address of its first byte. A variable has 0.
-    pub address: u64,
     /// The index of its device.
     pub device: u32,
     /// Whether it is pinned host memory, which a stream of any device may use.
     pub on_host: bool,
+    pub(super) tracker: AccessTracker,
+    /// The address of its first byte. A variable has 0.
+    pub address: u64,
     /// Tells the buffer that has it now from every other buffer, of any allocation.
     pub generation: AtomicU64,
-    pub(super) tracker: AccessTracker,
     /// `Some` for a module's variable, which is never freed.
     pub variable_lock: Option<&'static VariableLock>,
     /// `Some` if it stands for a set of pages, and then the memory of their pool. The set has no memory

@@ -52,8 +52,7 @@ pub struct AccessTracker {
     history: ShortLock<Option<Box<History>>>,
 }
 
-/// One stream's last read or write of the whole allocation. It never lies across two cache lines.
-#[repr(align(16))]
+/// One stream's last read or write of the whole allocation.
 pub struct FastSlot {
     stream: AtomicU32,
     /// 0 if the stream has made no such access yet.
