@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 use crate::bare;
 
 /// Some streams are steadily a few percent quicker than others, so the contenders are set up anew
-/// this many times.
-const SETUPS: usize = 8;
+/// at least this many times.
+const FEWEST_SETUPS: usize = 8;
+/// A quick case goes on for this long, since a host's speed changes from one moment to the next.
+const SHORTEST_CASE: Duration = Duration::from_millis(1500);
+const MOST_SETUPS: usize = 32;
 const WARM_UP_BATCHES: usize = 3;
 const BATCHES: usize = 16;
 
@@ -85,7 +88,11 @@ pub fn print_line(label: &str, ours: f64, baseline: f64) {
 /// Prints a line for us and for each peer, and returns our median and the baseline's.
 pub fn report(name: &str, set_up: impl Fn() -> Case) -> (f64, f64) {
     let (mut labels, mut times) = (Vec::new(), Vec::new());
-    for _ in 0..SETUPS {
+    let start = Instant::now();
+    for setups in 0..MOST_SETUPS {
+        if setups >= FEWEST_SETUPS && start.elapsed() > SHORTEST_CASE {
+            break;
+        }
         let case = set_up();
         let (peers, mut batches): (Vec<_>, Vec<_>) = case.peers.into_iter().unzip();
         batches.splice(..0, [case.baseline, case.ours]);

@@ -199,18 +199,15 @@ impl Operands {
         let launch = |place: usize, a: &Slice<u32>, b: &Slice<u32>, out: &mut Slice<u32>| {
             LAUNCHES[group.kernels[place]](stream, group.salt, a, b, out)
         };
-        let to_temporary = |place: usize, a: &Slice<u32>| -> Result<Buffer<u32>> {
-            // SAFETY: any bits are a `u32`.
-            let mut temporary = unsafe { stream.uninit(TEMPORARY_LENS[place]) }?;
-            self.with(group.inputs[place + 1], |b| {
-                launch(place, a, b, &mut temporary)
-            })?;
-            Ok(temporary)
-        };
-        let first = self.with(group.inputs[0], |a| to_temporary(0, a))?;
-        let second = to_temporary(1, &first)?;
-        let third = to_temporary(2, &second)?;
-        let fourth = to_temporary(3, &third)?;
+        let [a, b, c, d, e] = group.inputs;
+        let mut first = stream.alloc(TEMPORARY_LENS[0])?;
+        self.with(a, |a| self.with(b, |b| launch(0, a, b, &mut first)))?;
+        let mut second = stream.alloc(TEMPORARY_LENS[1])?;
+        self.with(c, |c| launch(1, &first, c, &mut second))?;
+        let mut third = stream.alloc(TEMPORARY_LENS[2])?;
+        self.with(d, |d| launch(2, &second, d, &mut third))?;
+        let mut fourth = stream.alloc(TEMPORARY_LENS[3])?;
+        self.with(e, |e| launch(3, &third, e, &mut fourth))?;
         self.with_mut(group.output, |out| launch(4, &fourth, &first, out))
     }
 }

@@ -121,16 +121,15 @@ impl Replay {
                 let mut params = kernel.param_pointers(new.params(noted));
                 // SAFETY: they are copies of the kernel's own parameters, which its variant shares.
                 unsafe {
-                    self.instance.0.set_kernel(
-                        node.handle,
-                        function,
-                        &kernel.geometry,
-                        &mut params,
-                    )
+                    self.instance
+                        .0
+                        .set_kernel(node.handle, function, &kernel.geometry, &mut params)
                 }
             }
             NotedWork::Transfer(_, transfer) => {
-                self.instance.0.set_transfer(node.handle, *transfer, self.template.1.context)
+                self.instance
+                    .0
+                    .set_transfer(node.handle, *transfer, self.template.1.context)
             }
         }
     }

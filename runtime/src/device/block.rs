@@ -16,7 +16,6 @@ pub const ALIGNMENT: u64 = 256;
 /// Our blocks of device memory that a buffer or a cache has, by address.
 static BLOCKS: PerDevice<Mutex<BTreeMap<u64, Arc<Block>>>> = PerDevice::new();
 
-#[repr(C)]
 pub struct Block {
     pub size: usize,
     pub allocation: Allocation,
@@ -29,7 +28,7 @@ pub trait BlockOwner: Send + Sync + RefUnwindSafe {
 
 impl Block {
     pub fn new(device: &DeviceState, on_host: bool, address: u64, size: usize) -> Self {
-        let mut allocation = Allocation::new(device.index as u32, on_host);
+        let mut allocation = Allocation::new(device.index, on_host);
         allocation.address = address;
         Self { size, allocation }
     }
@@ -44,7 +43,7 @@ impl Block {
     }
 
     pub fn device(&self) -> &'static DeviceState {
-        DeviceState::with_index(self.allocation.device)
+        DeviceState::with_index(self.allocation.device())
     }
 
     /// All of its bytes.

@@ -79,8 +79,8 @@ impl DeviceState {
 
     /// The device that an allocation names.
     #[inline]
-    pub fn with_index(index: u32) -> &'static Self {
-        Self::opened(index as usize).expect("memory comes from a device that is open")
+    pub fn with_index(index: usize) -> &'static Self {
+        Self::opened(index).expect("memory comes from a device that is open")
     }
 
     pub fn open(ordinal: usize, operation: &Operation) -> Result<&'static Self> {

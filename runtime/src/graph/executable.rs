@@ -9,8 +9,8 @@ use super::claims::Claims;
 use super::contents::Contents;
 use super::loan_list::LoanList;
 use super::node::{Kind, Recorded};
-use super::recording::Recording;
 use super::owners::{Instance, Template};
+use super::recording::Recording;
 use crate::device::{DeviceState, StreamSlots, drop_after};
 use crate::driver::DriverError;
 use crate::error::{Error, Operation, Result};
@@ -170,7 +170,11 @@ impl Executable {
         };
         // Each node's device memory was checked when the node was added. Only pinned memory can be
         // another device's, so without any the preflight need not visit thousands of allocations.
-        let to_check = if self.claims.has_pinned { accesses } else { &[] };
+        let to_check = if self.claims.has_pinned {
+            accesses
+        } else {
+            &[]
+        };
         let preflight = recorder::preflight(&stream.inner, &LAUNCH, to_check)?;
         // SAFETY: each node was checked when it was added, the edges order the nodes that conflict,
         // and the claims cover their memory.

@@ -74,7 +74,12 @@ impl<R: Resources> Graph<R> {
             .record(operation, resources.get_mut(), body)
             .and_then(|recording| {
                 let device = stream.inner.device;
-                Ok(Executable::new(device, operation, recording, resources.loans())?)
+                Ok(Executable::new(
+                    device,
+                    operation,
+                    recording,
+                    resources.loans(),
+                )?)
             });
         match made {
             Ok(executable) => Ok(Self {
@@ -132,7 +137,8 @@ impl<R: Resources> Graph<R> {
     #[track_caller]
     pub fn launch_with(&mut self, stream: &Stream, mut more: impl Resources) -> Result<()> {
         let _site = trace::called();
-        self.executable.launch(stream, self.resources.loans_with(&mut more))
+        self.executable
+            .launch(stream, self.resources.loans_with(&mut more))
     }
 }
 

@@ -220,7 +220,13 @@ impl Shape {
                 let y = within(operation, "block y", y, 1, limits.block[1].into())?;
                 let z = within(operation, "block z", z, 1, limits.block[2].into())?;
                 let name = "the number of threads in a block";
-                within(operation, name, (x * y * z).into(), 1, limits.threads.into())?;
+                within(
+                    operation,
+                    name,
+                    (x * y * z).into(),
+                    1,
+                    limits.threads.into(),
+                )?;
                 [x as u32, y as u32, z as u32]
             }
             None => choose_block(x, y, z, limits),
@@ -296,7 +302,8 @@ fn choose_block(threads_x: i128, threads_y: i128, threads_z: i128, limits: &Limi
     if threads_y == 1 && threads_z == 1 {
         return [total, 1, 1];
     }
-    let side = |threads: i128, most: u32| (threads.clamp(1, most.into()) as u32).next_power_of_two();
+    let side =
+        |threads: i128, most: u32| (threads.clamp(1, most.into()) as u32).next_power_of_two();
     let x = side(threads_x, WARP.min(total));
     let y = side(threads_y, total / x);
     let z = side(threads_z, (total / x / y).min(limits.block[2]));

@@ -32,7 +32,7 @@ impl Variables {
         device: &'static DeviceState,
     ) -> &'static Span {
         lock(&self.known).entry(symbol).or_insert_with(|| {
-            let allocation = Box::leak(Box::new(Allocation::new(device.index as u32, false)));
+            let allocation = Box::leak(Box::new(Allocation::new(device.index, false)));
             allocation.variable_lock = Some(&self.variable_lock);
             Box::leak(Box::new(allocation.span(1)))
         })

@@ -44,7 +44,7 @@ impl<T> PageSet<T> {
     pub(super) fn new(pool: PagePool<T>) -> Self {
         let buffer = &pool.0.buffer;
         let mut block = Block::new(buffer.device().0, false, buffer.address(), buffer.size());
-        block.allocation.page_pool = Some(buffer.span());
+        block.allocation.page_pool = Some(Box::new(buffer.span()));
         let block = Arc::new(block);
         Self {
             pool,

@@ -133,7 +133,7 @@ impl<T> Slice<T> {
     /// The device that holds it.
     pub fn device(&self) -> Device {
         Device(DeviceState::with_index(
-            self.region.span.allocation().device,
+            self.region.span.allocation().device(),
         ))
     }
 }
@@ -230,7 +230,7 @@ impl<T, L> fmt::Debug for Slice<T, L> {
             memory => write!(
                 f,
                 "on device {}",
-                DeviceState::with_index(memory.device).ordinal
+                DeviceState::with_index(memory.device()).ordinal
             ),
         }
     }

@@ -36,13 +36,9 @@ impl Bytes {
     }
 }
 
-/// What is known of one allocation. The fields that a launch reads come first, to share a cache line.
-#[repr(C)]
+/// What is known of one allocation. Its tracker starts a cache line.
+#[repr(C, align(64))]
 pub struct Allocation {
-    /// The index of its device.
-    pub device: u32,
-    /// Whether it is pinned host memory, which a stream of any device may use.
-    pub on_host: bool,
     pub(super) tracker: AccessTracker,
     /// The address of its first byte. A variable has 0.
     pub address: u64,
@@ -52,25 +48,32 @@ pub struct Allocation {
     pub variable_lock: Option<&'static VariableLock>,
     /// `Some` if it stands for a set of pages, and then the memory of their pool. The set has no memory
     /// of its own. Its bytes are numbered as the pool's are, from the pool's start.
-    pub page_pool: Option<Span>,
+    pub page_pool: Option<Box<Span>>,
+    /// Whether it is pinned host memory, which a stream of any device may use.
+    pub on_host: bool,
 }
 
 impl Allocation {
-    pub fn new(device: u32, on_host: bool) -> Self {
+    pub fn new(device: usize, on_host: bool) -> Self {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
         // Each allocation counts up from an even number. A large odd multiplier keeps those far apart.
         let first = SERIAL
             .fetch_add(2, Relaxed)
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Self {
-            device,
             on_host,
             generation: AtomicU64::new(first),
-            tracker: AccessTracker::default(),
+            tracker: AccessTracker::new(device as u16),
             variable_lock: None,
             page_pool: None,
             address: 0,
         }
+    }
+
+    /// The index of its device.
+    #[inline]
+    pub fn device(&self) -> usize {
+        self.tracker.device.into()
     }
 
     /// Tells it from every other live allocation.
@@ -204,7 +207,7 @@ impl<'a> Access<'a> {
     #[inline]
     pub fn for_edges(&self) -> Option<OwnedAccess> {
         let span = self.span.filter(|span| span.size() > 0)?;
-        let Some(pool) = span.allocation().page_pool else {
+        let Some(pool) = &span.allocation().page_pool else {
             return Some(OwnedAccess::new(self.argument, *span, self.mode));
         };
         let in_pool = pool.part(span.bytes.start, span.size());

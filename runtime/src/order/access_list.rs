@@ -22,7 +22,8 @@ impl AccessList {
             // SAFETY: `spans` does not change again until the next refill has cleared `accesses`, and
             // `borrowed` ties each access to a borrow of the list.
             let span = unsafe { &*ptr::from_ref(span) };
-            self.accesses.push(Access::new(access.argument, span, access.mode));
+            self.accesses
+                .push(Access::new(access.argument, span, access.mode));
         }
     }
 

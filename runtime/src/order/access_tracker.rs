@@ -7,7 +7,7 @@
 //!
 //! Two invariants say when a stream may take the fast path, which is to store its new tick in a slot:
 //!
-//! 1. The `exclusive` stream follows every access so far. It may write.
+//! 1. While `is_exclusive` is set, the writer's stream follows every access so far. It may write.
 //! 2. A stream that holds a reader's slot follows every write so far. It may read.
 //!
 //! # Why relaxed atomics are enough
@@ -19,7 +19,7 @@
 //!   the same exclusive borrow, and count as writes here.
 //! - **A whole read** runs beside reads only. Those never look at another stream's tick, never change the
 //!   writer's slot, and take only an empty reader's slot, under the lock. So the stream's own slot
-//!   stays its own. They do clear `exclusive`, but only a whole write looks at that.
+//!   stays its own. They do clear `is_exclusive`, but only a whole write looks at that.
 //! - **A partial access** runs beside partial accesses and, if it is a read, beside whole reads. It
 //!   holds the lock. A partial write breaks invariant 2, so it empties the readers' slots. No whole
 //!   read can be using one then.
@@ -31,82 +31,114 @@
 //!
 //! `tests/model` checks this code under loom, for each of the three cases.
 
+use std::ops::Range;
+use std::{array, iter};
+
 use super::history::History;
 use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicBool, AtomicU32, AtomicU64, ShortLock};
 
-const READERS: usize = 4;
+/// The readers have the slots below this number, and the writer has this one.
+const WRITER: usize = 4;
+const READERS: Range<usize> = 0..WRITER;
 const NOBODY: StreamIndex = StreamIndex::MAX;
 
+/// All but the history fill one cache line, the only one that the fast path reads. A program's buffers
+/// are seldom in the processor's caches, so each further line would cost a launch about a percent.
 #[repr(C)]
 pub struct AccessTracker {
-    /// The stream that last wrote the whole allocation, while all accesses since are in its fast slots.
-    exclusive: AtomicU32,
+    /// The tick in each slot, which is 0 if its stream has made no such access yet.
+    ticks: [AtomicU64; WRITER + 1],
+    /// The stream that holds each slot.
+    streams: [AtomicU32; WRITER + 1],
+    /// Whether all accesses since the last whole write are in the fast slots of the writer's stream.
+    is_exclusive: AtomicBool,
     /// Whether `history` holds anything. Only a whole write clears it.
     has_history: AtomicBool,
-    writer: FastSlot,
-    readers: [FastSlot; READERS],
+    /// The index of the allocation's device. It is kept here because every launch checks it.
+    pub device: u16,
     /// Partial accesses, and whole reads that have no slot. All are later than the writer's. Most
-    /// allocations never need a history, and without one a graph's many trackers fit in the caches.
+    /// allocations never need a history.
     history: ShortLock<Option<Box<History>>>,
 }
 
-/// One stream's last read or write of the whole allocation.
-pub struct FastSlot {
-    stream: AtomicU32,
-    /// 0 if the stream has made no such access yet.
-    tick: AtomicU64,
-}
+/// The tick of one stream's last read or write of the whole allocation.
+pub struct FastSlot<'a>(&'a AtomicU64);
 
-impl Default for AccessTracker {
-    fn default() -> Self {
+impl AccessTracker {
+    pub fn new(device: u16) -> Self {
         Self {
-            exclusive: AtomicU32::new(NOBODY),
+            ticks: array::from_fn(|_| AtomicU64::new(0)),
+            streams: array::from_fn(|_| AtomicU32::new(NOBODY)),
+            is_exclusive: AtomicBool::new(false),
             has_history: AtomicBool::new(false),
-            writer: FastSlot::empty(),
-            readers: std::array::from_fn(|_| FastSlot::empty()),
+            device,
             history: ShortLock::default(),
         }
     }
-}
 
-impl AccessTracker {
     /// The slot in which `stream` can record this access with no lock and no wait, if there is one.
     #[inline(always)]
-    pub fn fast_slot(&self, stream: StreamIndex, bytes: &Bytes, mode: Mode) -> Option<&FastSlot> {
+    pub fn fast_slot(
+        &self,
+        stream: StreamIndex,
+        bytes: &Bytes,
+        mode: Mode,
+    ) -> Option<FastSlot<'_>> {
         if !bytes.whole {
             return None;
         }
-        match mode {
-            Mode::Write => self.is_exclusive_to(stream).then_some(&self.writer),
-            Mode::Read => self.reader_slot(stream, stream),
+        if mode == Mode::Write {
+            return self
+                .is_exclusive_to(stream)
+                .then(|| FastSlot(&self.ticks[WRITER]));
         }
+        let preferred = preferred_slot(stream);
+        if self.holder(preferred) == stream {
+            return Some(FastSlot(&self.ticks[preferred]));
+        }
+        self.other_reader_slot(stream)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn other_reader_slot(&self, stream: StreamIndex) -> Option<FastSlot<'_>> {
+        let slot = READERS
+            .into_iter()
+            .find(|&slot| self.holder(slot) == stream)?;
+        Some(FastSlot(&self.ticks[slot]))
     }
 
     #[inline]
     pub fn is_exclusive_to(&self, stream: StreamIndex) -> bool {
-        self.exclusive.load(Relaxed) == stream
+        self.is_exclusive.load(Relaxed) && self.holder(WRITER) == stream
     }
 
-    /// Finds a reader's slot that `holder` has, trying the preferred slot of `stream` first.
-    #[inline(always)]
-    fn reader_slot(&self, stream: StreamIndex, holder: StreamIndex) -> Option<&FastSlot> {
-        let preferred = self.preferred_slot(stream);
-        if preferred.stream.load(Relaxed) == holder {
-            return Some(preferred);
-        }
-        self.any_reader_slot(holder)
-    }
-
-    #[inline(never)]
-    fn any_reader_slot(&self, holder: StreamIndex) -> Option<&FastSlot> {
-        (self.readers.iter()).find(|slot| slot.stream.load(Relaxed) == holder)
+    /// Finds a reader's slot that nobody holds, trying the preferred slot of `stream` first.
+    fn empty_reader_slot(&self, stream: StreamIndex) -> Option<usize> {
+        let mut slots = iter::once(preferred_slot(stream)).chain(READERS);
+        slots.find(|&slot| self.holder(slot) == NOBODY)
     }
 
     #[inline(always)]
-    fn preferred_slot(&self, stream: StreamIndex) -> &FastSlot {
-        &self.readers[stream as usize % READERS]
+    fn holder(&self, slot: usize) -> StreamIndex {
+        self.streams[slot].load(Relaxed)
+    }
+
+    #[inline]
+    fn stamp(&self, slot: usize) -> Option<Stamp> {
+        let tick = self.ticks[slot].load(Relaxed);
+        (tick > 0).then(|| Stamp {
+            stream: self.holder(slot),
+            tick,
+        })
+    }
+
+    #[inline]
+    fn set(&self, slot: usize, stream: StreamIndex, tick: u64) {
+        self.streams[slot].store(stream, Relaxed);
+        self.ticks[slot].store(tick, Relaxed);
     }
 
     /// The slow path. Shows `must_wait` each other stream's operation that the access depends on, and records the
@@ -179,14 +211,11 @@ impl AccessTracker {
         if let Some(history) = history {
             history.dependencies(bytes, mode, visit);
         }
-        if let Some(write) = self.writer.stamp() {
+        if let Some(write) = self.stamp(WRITER) {
             visit(write);
         }
         if mode == Mode::Write {
-            self.readers
-                .iter()
-                .filter_map(FastSlot::stamp)
-                .for_each(visit);
+            READERS.filter_map(|slot| self.stamp(slot)).for_each(visit);
         }
     }
 
@@ -197,12 +226,12 @@ impl AccessTracker {
             history.clear();
             self.has_history.store(false, Relaxed);
         }
-        self.exclusive.store(stamp.stream, Relaxed);
-        self.writer.set(stamp.stream, stamp.tick);
-        for slot in &self.readers {
-            slot.set(NOBODY, 0);
+        self.is_exclusive.store(true, Relaxed);
+        self.set(WRITER, stamp.stream, stamp.tick);
+        for slot in READERS {
+            self.set(slot, NOBODY, 0);
         }
-        self.preferred_slot(stamp.stream).set(stamp.stream, 0);
+        self.set(preferred_slot(stamp.stream), stamp.stream, 0);
     }
 
     /// Records a partial access or a whole read, which other threads' accesses may be running beside.
@@ -215,11 +244,11 @@ impl AccessTracker {
         mode: Mode,
         logs: &impl EventLogs,
     ) -> bool {
-        self.exclusive.store(NOBODY, Relaxed);
+        self.is_exclusive.store(false, Relaxed);
         if bytes.whole
-            && let Some(slot) = self.reader_slot(stamp.stream, NOBODY)
+            && let Some(slot) = self.empty_reader_slot(stamp.stream)
         {
-            slot.set(stamp.stream, stamp.tick);
+            self.set(slot, stamp.stream, stamp.tick);
             return false;
         }
         let history = history.get_or_insert_with(new_history);
@@ -237,14 +266,14 @@ impl AccessTracker {
     /// Moves the readers' stamps into the history, so that their next reads look for new writes.
     #[inline]
     fn evict_readers(&self, history: &mut History) {
-        for slot in &self.readers {
-            if slot.stream.load(Relaxed) == NOBODY {
+        for slot in READERS {
+            if self.holder(slot) == NOBODY {
                 continue;
             }
-            if let Some(read) = slot.stamp() {
+            if let Some(read) = self.stamp(slot) {
                 history.record(&Bytes::EVERYTHING, Mode::Read, read);
             }
-            slot.set(NOBODY, 0);
+            self.set(slot, NOBODY, 0);
         }
     }
 
@@ -256,7 +285,7 @@ impl AccessTracker {
         }
         let mut locked = self.history.lock();
         let history = locked.get_or_insert_with(new_history);
-        self.exclusive.store(NOBODY, Relaxed);
+        self.is_exclusive.store(false, Relaxed);
         self.evict_readers(history);
         self.has_history.store(true, Relaxed);
         history.add_writes(bytes, earlier);
@@ -273,35 +302,18 @@ fn new_history() -> Box<History> {
     Box::default()
 }
 
-impl FastSlot {
-    fn empty() -> Self {
-        Self {
-            stream: AtomicU32::new(NOBODY),
-            tick: AtomicU64::new(0),
-        }
-    }
+#[inline(always)]
+fn preferred_slot(stream: StreamIndex) -> usize {
+    stream as usize % READERS.end
+}
 
+impl FastSlot<'_> {
     /// Stores the holder's new tick, and returns the old one. This need not be one atomic step,
     /// since only the holder does it, under its stream's lock.
     #[inline(always)]
-    pub fn replace(&self, tick: u64) -> u64 {
-        let old = self.tick.load(Relaxed);
-        self.tick.store(tick, Relaxed);
+    pub fn replace(self, tick: u64) -> u64 {
+        let old = self.0.load(Relaxed);
+        self.0.store(tick, Relaxed);
         old
-    }
-
-    #[inline]
-    fn stamp(&self) -> Option<Stamp> {
-        let tick = self.tick.load(Relaxed);
-        (tick > 0).then(|| Stamp {
-            stream: self.stream.load(Relaxed),
-            tick,
-        })
-    }
-
-    #[inline]
-    fn set(&self, stream: StreamIndex, tick: u64) {
-        self.stream.store(stream, Relaxed);
-        self.tick.store(tick, Relaxed);
     }
 }

@@ -14,7 +14,7 @@ pub struct Stamp {
 
 /// For each stream, the latest of some set of operations. It is sorted by stream.
 #[derive(Debug, Default, PartialEq)]
-pub struct Clock(SmallVec<[Stamp; 4]>);
+pub struct Clock(SmallVec<[Stamp; 5]>);
 
 impl Clone for Clock {
     /// One copy of the memory. A derived clone would copy one stamp at a time.
@@ -44,11 +44,13 @@ impl Clock {
 
     #[inline]
     pub fn insert(&mut self, stamp: Stamp) {
-        // Most clocks have one stream.
-        match self.0.first_mut() {
-            Some(first) if first.stream == stamp.stream => first.tick = first.tick.max(stamp.tick),
-            None => self.0.push(stamp),
-            Some(_) => self.insert_sorted(stamp),
+        // Most clocks have one stream or two.
+        match &mut *self.0 {
+            [known, ..] | [.., known] if known.stream == stamp.stream => {
+                known.tick = known.tick.max(stamp.tick);
+            }
+            [] => self.0.push(stamp),
+            _ => self.insert_sorted(stamp),
         }
     }
 

@@ -11,6 +11,7 @@
 use std::mem;
 use std::ops::Range;
 
+use super::uses::Uses;
 use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
 
 /// The most entries in a node. An access adds up to two before the node is split, which makes 32.
@@ -71,13 +72,6 @@ impl Spare {
     fn take(&mut self, has_children: bool) -> Node {
         self.of_kind(has_children).pop().unwrap_or_default()
     }
-}
-
-/// The last write and the last read of each stream.
-#[derive(Clone, Default, PartialEq)]
-struct Uses {
-    writes: Clock,
-    reads: Clock,
 }
 
 #[derive(Default)]
@@ -151,7 +145,7 @@ impl History {
             let index = node.entry_at(note.range.start);
             let entry = node.extent(index, end);
             if entry == note.range {
-                node.covering[index].note(note);
+                note.add_to(&mut node.covering[index]);
                 return true;
             }
             match node.children.get_mut(index) {
@@ -165,18 +159,9 @@ impl History {
 
     /// Records writes that need not follow what is noted for `bytes`, and so replace nothing.
     pub fn add_writes(&mut self, bytes: &Bytes, writes: &Clock) {
-        if bytes.whole {
-            for &write in writes.stamps() {
-                self.streams.add(write.stream);
-                self.whole.writes.insert(write);
-            }
-            return;
+        for &write in writes.stamps() {
+            self.restore(bytes, Mode::Write, write);
         }
-        let uses = Uses {
-            writes: writes.clone(),
-            reads: Clock::default(),
-        };
-        self.restore(bytes.range(), &uses);
     }
 
     #[inline(never)]
@@ -200,7 +185,7 @@ impl History {
     #[cold]
     fn add_level(&mut self) {
         let old_root = mem::replace(&mut self.root, self.spare.take(true));
-        self.root.summary = old_root.summary.clone();
+        self.root.summary.merge(&old_root.summary);
         self.root.starts.push(0);
         self.root.covering.push(Uses::default());
         self.root.children.push(old_root);
@@ -220,26 +205,32 @@ impl History {
             let old_root = mem::replace(&mut self.root, self.spare.take(false));
             self.segments = 0;
             self.streams = Streams::None;
-            for stamp in [self.whole.writes.stamps(), self.whole.reads.stamps()].into_iter().flatten() {
+            for (_, stamp) in self.whole.iter() {
                 self.streams.add(stamp.stream);
             }
-            old_root.each_unfinished_run(logs, |range, uses| self.restore(range, uses));
+            old_root.each_unfinished_run(logs, |bytes, uses| {
+                for (mode, stamp) in uses.iter() {
+                    self.restore(bytes, mode, stamp);
+                }
+            });
             old_root.recycle(&mut self.spare);
         }
         self.compacted = self.segments;
     }
 
-    fn restore(&mut self, range: Range<usize>, uses: &Uses) {
-        for (mode, clock) in [(Mode::Write, &uses.writes), (Mode::Read, &uses.reads)] {
-            for &stamp in clock.stamps() {
-                self.note(&Note {
-                    range: range.clone(),
-                    mode,
-                    stamp,
-                    replaces: false,
-                });
-            }
+    /// Notes an access that takes the place of nothing.
+    fn restore(&mut self, bytes: &Bytes, mode: Mode, stamp: Stamp) {
+        if bytes.whole {
+            self.streams.add(stamp.stream);
+            self.whole.add(mode, stamp);
+            return;
         }
+        self.note(&Note {
+            range: bytes.range(),
+            mode,
+            stamp,
+            replaces: false,
+        });
     }
 
     pub fn clear(&mut self) {
@@ -260,44 +251,14 @@ impl History {
     }
 }
 
-impl Uses {
+impl Note {
+    /// Adds it to the uses of an entry that it covers.
     #[inline]
-    fn note(&mut self, note: &Note) {
-        if note.replaces {
-            self.clear();
+    fn add_to(&self, uses: &mut Uses) {
+        if self.replaces {
+            uses.clear();
         }
-        self.add(note.mode, note.stamp);
-    }
-
-    #[inline]
-    fn conflicts(&self, mode: Mode, visit: &mut impl FnMut(Stamp)) {
-        for &stamp in self.writes.stamps() {
-            visit(stamp);
-        }
-        if mode == Mode::Write {
-            for &stamp in self.reads.stamps() {
-                visit(stamp);
-            }
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, mode: Mode, stamp: Stamp) {
-        match mode {
-            Mode::Read => self.reads.insert(stamp),
-            Mode::Write => self.writes.insert(stamp),
-        }
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.writes.merge(&other.writes);
-        self.reads.merge(&other.reads);
-    }
-
-    #[inline]
-    fn clear(&mut self) {
-        self.writes.clear();
-        self.reads.clear();
+        uses.add(self.mode, self.stamp);
     }
 }
 
@@ -333,7 +294,7 @@ impl Node {
         while index < self.starts.len() && self.starts[index] < note.range.end {
             let entry = self.extent(index, end);
             if covers(&note.range, &entry) {
-                self.covering[index].note(note);
+                note.add_to(&mut self.covering[index]);
                 index += 1;
             } else if let Some(child) = self.children.get_mut(index) {
                 added += child.note(entry.end, note, spare);
@@ -402,19 +363,23 @@ impl Node {
     }
 
     /// Calls `visit` for each run of segments that have the same unfinished accesses. This is the root.
-    fn each_unfinished_run(&self, logs: &impl EventLogs, mut visit: impl FnMut(Range<usize>, &Uses)) {
+    fn each_unfinished_run(&self, logs: &impl EventLogs, mut visit: impl FnMut(&Bytes, &Uses)) {
+        let part = |start, end| Bytes {
+            start,
+            end,
+            whole: false,
+        };
         let mut run_start = 0;
         let mut run = Uses::default();
         self.each_segment(&Uses::default(), &mut |start, mut uses| {
-            uses.writes.retain(|stamp| !logs.is_complete(stamp));
-            uses.reads.retain(|stamp| !logs.is_complete(stamp));
+            uses.forget_completed(logs);
             if uses != run {
-                visit(run_start..start, &run);
+                visit(&part(run_start, start), &run);
                 run_start = start;
                 run = uses;
             }
         });
-        visit(run_start..usize::MAX, &run);
+        visit(&part(run_start, usize::MAX), &run);
     }
 
     /// Calls `visit` with the start of each segment, in order, and all the accesses that cover it.
@@ -504,6 +469,9 @@ mod tests {
                     ever[byte].add(mode, stamp);
                 }
                 assert!(found.stamps().iter().all(|&stamp| allowed.covers(stamp)));
+
+                let has_others = found.stamps().iter().any(|found| found.stream != stream);
+                assert!(!(has_others && history.is_only_of(stream)));
 
                 history.record(&bytes, mode, stamp);
                 history.compact(&logs);

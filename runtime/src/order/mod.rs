@@ -74,6 +74,7 @@ pub mod plan;
 mod stream_tracker;
 #[cfg(test)]
 mod tests;
+mod uses;
 mod variable_lock;
 
 pub use access::{Access, Allocation, BufferKey, Bytes, Mode, OwnedAccess, Span, StandsFor};

@@ -25,8 +25,8 @@ pub fn preflight<'a>(
     accesses: &'a [Access<'a>],
 ) -> Result<Preflight<'a>> {
     stream.device.check(operation)?;
-    let index = stream.device.index as u32;
-    let is_elsewhere = |span: &Span| span.allocation().device != index;
+    let index = stream.device.index;
+    let is_elsewhere = |span: &Span| span.allocation().device() != index;
     if accesses
         .iter()
         .any(|access| access.span.is_some_and(is_elsewhere))
@@ -66,7 +66,7 @@ fn check_elsewhere(
 ) -> Result<()> {
     for access in accesses {
         let Some(span) = access.span else { continue };
-        let other = DeviceState::with_index(span.allocation().device);
+        let other = DeviceState::with_index(span.allocation().device());
         other.check_health(operation)?;
         if !span.allocation().on_host {
             device.expect(operation, access.argument, other)?;

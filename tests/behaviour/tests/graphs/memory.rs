@@ -1,9 +1,9 @@
 //! What a graph owns, what it shares, and what happens when that is taken away.
 
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use kernelbind::{Buffer, Error, Resources, Result};
+use kernelbind::{Buffer, Error, Loans, Resources, Result};
 use kernelbind_tests::{LARGE, SLOW, counting, device, message, mix, slow_copy, stream, streams};
 
 use crate::{buffers, replay};
@@ -40,6 +40,50 @@ fn a_buffer_that_is_taken_away_is_an_error_until_it_is_back() -> Result<()> {
     );
     graph.with_resources_mut(|[x]| mem::swap(x, &mut other));
     assert_eq!(replay(&mut graph, &stream)?, [1]);
+    Ok(())
+}
+
+/// A buffer that can be replaced through a shared reference.
+struct Locked {
+    buffer: Mutex<Buffer<u32>>,
+    times_lent: usize,
+}
+
+impl Resources for Locked {
+    fn lend<'a>(&'a self, _: &mut Loans<'a>) {}
+
+    fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
+        self.times_lent += 1;
+        self.buffer.get_mut().unwrap().lend_mut(loans);
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn resources_are_visited_again_only_after_the_program_has_reached_them() -> Result<()> {
+    let stream = stream();
+    let [x, mut other] = buffers(&stream);
+    let locked = Locked {
+        buffer: Mutex::new(x),
+        times_lent: 0,
+    };
+    let mut graph = stream.capture(locked, |locked, stream| {
+        mix::launch(stream, (1, None, None, locked.buffer.get_mut().unwrap()))
+    })?;
+    for _ in 0..3 {
+        graph.launch(&stream)?;
+    }
+    assert_eq!(graph.resources().times_lent, 1);
+
+    graph.launch(&stream)?;
+    mem::swap(&mut *graph.resources().buffer.lock().unwrap(), &mut other);
+    let is_refused = |launched| matches!(launched, Err(Error::NotInResources { .. }));
+    assert!(is_refused(graph.launch(&stream)));
+    // What one launch was lent does not last until the next.
+    graph.launch_with(&stream, &mut other)?;
+    assert!(is_refused(graph.launch(&stream)));
+    let five_launches = (0..5).fold(0, |x, _| x * 31 + 1);
+    assert_eq!(stream.download(&other)?[0], five_launches);
     Ok(())
 }
 
