@@ -18,6 +18,15 @@ pub(super) struct Fault {
     launches: Arc<[&'static str]>,
 }
 
+impl Fault {
+    /// Not inlined, or the compiler would copy a cause at each event, whether or not there is one.
+    #[cold]
+    #[inline(never)]
+    fn cause(&self) -> DriverError {
+        self.cause
+    }
+}
+
 /// A stream's last few launches. They are written under its lock, and read without it.
 #[derive(Default)]
 pub struct Launches {
@@ -98,7 +107,10 @@ impl DeviceState {
 
     #[inline]
     pub(super) fn first_fault(&self) -> driver::Result<()> {
-        self.fault.get().map_or(Ok(()), |fault| Err(fault.cause))
+        match self.fault.get() {
+            None => Ok(()),
+            Some(fault) => Err(fault.cause()),
+        }
     }
 
     #[inline]

@@ -119,7 +119,12 @@ impl<R: Resources> Graph<R> {
     #[track_caller]
     pub fn launch(&mut self, stream: &Stream) -> Result<()> {
         let _site = trace::called();
-        self.executable.launch(stream, self.resources.loans())
+        let launched = self.executable.launch(stream, self.resources.loans());
+        if launched.is_err() {
+            // The resources may lend more next time, as when an `Arc` is no longer shared.
+            self.resources.forget_loans();
+        }
+        launched
     }
 
     /// Like [`launch`](Self::launch), with `more` counted among the resources for this launch alone.

@@ -27,14 +27,19 @@ impl<R> Held<R> {
     }
 
     #[inline]
-    pub fn get(&self) -> &R {
+    pub fn forget_loans(&self) {
         self.are_loans_current.store(false, Relaxed);
+    }
+
+    #[inline]
+    pub fn get(&self) -> &R {
+        self.forget_loans();
         &self.resources
     }
 
     #[inline]
     pub fn get_mut(&mut self) -> &mut R {
-        *self.are_loans_current.get_mut() = false;
+        self.forget_loans();
         &mut self.resources
     }
 

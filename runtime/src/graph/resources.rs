@@ -21,8 +21,7 @@ pub(super) const ONLY_SHARED: &str =
 ///
 /// Buffers, views, page sets, and tuples, collections and pointers of them are resources. What is behind `&`,
 /// `Arc` or `Rc` can only be read, and so can be shared with other graphs and with eager code.
-/// What a value lends must depend on that value alone, since a graph asks again only after the program
-/// has reached its resources. Derive it for a struct or an enum:
+/// Derive it for a struct or an enum:
 ///
 /// ```
 /// use kernelbind::{Buffer, Resources};
@@ -53,6 +52,9 @@ pub trait Resources {
 }
 
 /// The slices that [`Resources`] have lent. Pass it on to each field's own `lend` or `lend_mut`.
+///
+/// A graph keeps the loans from one successful `launch` to the next. It asks for them anew once any of
+/// its methods has handed the resources out, as `resources` and `update_kernel` do.
 ///
 /// ```
 /// use kernelbind::{Buffer, Loans, Resources};

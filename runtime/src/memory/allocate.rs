@@ -180,8 +180,8 @@ impl Stream {
         operation: &Operation,
         len: usize,
     ) -> Result<Buffer<T>> {
-        // Most temporaries get the block that was dropped last. Only this stream has used that block,
-        // so the pool is on the stream's device.
+        // Most temporaries get the block that was dropped last. This stream has written that block, and
+        // a stream's index never passes to another device, so the pool is on the stream's device.
         let stream = &self.inner;
         if thread::is_running()
             && stream.device.is_healthy()

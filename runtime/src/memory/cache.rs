@@ -83,7 +83,7 @@ impl Cache {
     }
 
     /// The usual case of [`take`](Self::take) on a stream that is not batched: the newest block has the
-    /// right size, and no other stream has used it.
+    /// right size, and no other stream has used it since `stream` wrote all of it.
     #[inline]
     pub fn take_newest(&mut self, size: usize, stream: StreamIndex) -> Option<Arc<Block>> {
         let (newest_size, newest) = self.blocks.back()?;
@@ -98,9 +98,9 @@ impl Cache {
     #[inline]
     pub fn put(&mut self, block: Arc<Block>) -> bool {
         self.cached += block.size;
-        let has_surplus = self.cached > self.room() || self.blocks.len() >= MOST_BLOCKS;
+        let is_too_large = self.cached > self.room();
         self.blocks.push_back((block.size, block));
-        has_surplus
+        is_too_large || self.blocks.len() > MOST_BLOCKS
     }
 
     /// How many bytes the cache may hold now.

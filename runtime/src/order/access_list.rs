@@ -19,8 +19,8 @@ impl AccessList {
         self.spans.clear();
         self.spans.extend(owned.iter().map(|access| access.span));
         for (access, span) in owned.iter().zip(&self.spans) {
-            // SAFETY: `spans` does not change again until the next refill has cleared `accesses`, and
-            // `borrowed` ties each access to a borrow of the list.
+            // SAFETY: `spans` does not change again until the next refill has cleared `accesses`, a move
+            // of the list leaves the spans in place, and `borrowed` ties each access to a borrow of the list.
             let span = unsafe { &*ptr::from_ref(span) };
             self.accesses
                 .push(Access::new(access.argument, span, access.mode));

@@ -32,7 +32,7 @@
 //! `tests/model` checks this code under loom, for each of the three cases.
 
 use std::ops::Range;
-use std::{array, iter};
+use std::{array, iter, mem};
 
 use super::history::History;
 use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
@@ -62,6 +62,9 @@ pub struct AccessTracker {
     /// allocations never need a history.
     history: ShortLock<Option<Box<History>>>,
 }
+
+// The model checker's atomics are larger.
+const _: () = assert!(size_of::<AtomicU64>() > 8 || mem::offset_of!(AccessTracker, history) == 64);
 
 /// The tick of one stream's last read or write of the whole allocation.
 pub struct FastSlot<'a>(&'a AtomicU64);

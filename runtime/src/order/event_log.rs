@@ -159,12 +159,11 @@ impl EventLog {
     pub(super) fn retire(&self, pool: &mut EventPool) -> usize {
         let events = &mut *self.events.lock();
         let completed = self.completed();
-        while let Some(&first) = events.entries.front()
-            && first.tick <= completed
-        {
-            events.retired = first.tick;
-            pool.put(first.event);
-            events.entries.pop_front();
+        let done = (events.entries).partition_point(|entry| entry.tick <= completed);
+        if done > 0 {
+            events.retired = events.entries[done - 1].tick;
+            pool.extend(events.entries.range(..done).map(|entry| entry.event));
+            events.entries.drain(..done);
         }
         let unused = match events.entries.front() {
             Some(first) => (first.clock_start - events.dropped) as usize,

@@ -79,4 +79,9 @@ impl EventPool {
     pub fn put(&mut self, event: PooledEvent) {
         self.0.push(event);
     }
+
+    #[inline]
+    pub fn extend(&mut self, events: impl Iterator<Item = PooledEvent>) {
+        self.0.extend(events);
+    }
 }

@@ -107,18 +107,25 @@ impl<'a> Preflight<'a> {
             return sink.with(|sink| sink.add(step)).map(|()| None);
         }
 
-        if self.stream.is_restricted() || work.may_stall() {
-            // SAFETY: the caller has vouched for the work.
-            return unsafe { self.run_with_care(work) };
+        let is_restricted = self.stream.is_restricted();
+        if is_restricted {
+            self.stream.check_restrictions(self.operation)?;
         }
         if work.is_skipped() {
             return Ok(None);
         }
-        if self.stream.is_batched {
+        if work.may_stall() || (is_restricted && blame::is_on()) {
+            // SAFETY: the caller has vouched for the work.
+            return unsafe { self.run_with_care(work) };
+        }
+        let policy = if is_restricted {
+            EventPolicy::FlushAround
+        } else if self.stream.is_batched {
             // SAFETY: the caller has vouched for the work.
             return unsafe { self.run_batched(work) }.map(Some);
-        }
-        let policy = work.event_policy();
+        } else {
+            work.event_policy()
+        };
         // SAFETY: the caller has vouched for the work.
         unsafe { self.submit(work, policy, |_| Ok(false)) }.map(Some)
     }
@@ -214,7 +221,7 @@ impl<'a> Preflight<'a> {
         unsafe { self.submit(work, policy, hold) }
     }
 
-    /// Runs work that may stall its stream, or whose stream [is restricted](StreamRef::is_restricted).
+    /// Runs work that may stall its stream, and all work under `KERNELBIND_SYNC=1`.
     ///
     /// # Safety
     ///
@@ -222,10 +229,6 @@ impl<'a> Preflight<'a> {
     #[inline(never)]
     #[track_caller]
     unsafe fn run_with_care(self, work: &mut Work<'_>) -> Result<Option<Stamp>> {
-        self.stream.check_restrictions(self.operation)?;
-        if work.is_skipped() {
-            return Ok(None);
-        }
         let is_blamed = work.launch().is_some() && blame::is_on();
         let mut submit = || {
             let mut stall = work.may_stall().then(stalls::Queueing::begin);

@@ -87,6 +87,38 @@ fn resources_are_visited_again_only_after_the_program_has_reached_them() -> Resu
     Ok(())
 }
 
+/// A buffer that can be written while nobody else shares it.
+struct Unshared(Arc<Buffer<u32>>);
+
+impl Resources for Unshared {
+    fn lend<'a>(&'a self, loans: &mut Loans<'a>) {
+        self.0.lend(loans);
+    }
+
+    fn lend_mut<'a>(&'a mut self, loans: &mut Loans<'a>) {
+        if let Some(buffer) = Arc::get_mut(&mut self.0) {
+            buffer.lend_mut(loans);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_refused_launch_succeeds_once_the_resources_can_lend_again() -> Result<()> {
+    let stream = stream();
+    let [x] = buffers(&stream);
+    let mut graph = stream.capture(Unshared(Arc::new(x)), |x, stream| {
+        stream.fill(Arc::get_mut(&mut x.0).unwrap(), 7)
+    })?;
+    let shared = Arc::clone(&graph.resources().0);
+    let refused = graph.launch(&stream);
+    assert!(matches!(refused, Err(Error::NotInResources { .. })));
+    drop(shared);
+    graph.launch(&stream)?;
+    assert_eq!(stream.download(&graph.resources().0)?[0], 7);
+    Ok(())
+}
+
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn a_new_buffer_at_the_old_address_is_not_the_captured_one() -> Result<()> {
