@@ -17,6 +17,12 @@ pub fn without_abi_tags(name: &str) -> String {
     result
 }
 
+/// A name without its namespaces, template arguments and parameters.
+pub fn stem(name: &str) -> &str {
+    let path = name.split(['<', '(']).next().unwrap_or(name);
+    path.rsplit("::").next().unwrap_or(path)
+}
+
 fn is_abi_tag(namespace: &str) -> bool {
     let mut rests = ["CUB_", "THRUST_", "_V_"]
         .into_iter()

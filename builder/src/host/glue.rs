@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use kernelbind_manifest::{Access, Kernel, Module, Type};
+use kernelbind_manifest::{Access, Kernel, Module, Type, stem};
 
 use super::{HostCode, entry_points};
 use crate::error::Problem;
@@ -137,11 +137,10 @@ fn kernels(module: &Module, code: &HostCode, images: &str, tables: &mut Tables) 
         let pointers = kernel.map_or(Vec::new(), |kernel| pointers(kernel));
         let pointers = tables.list("const Pointer", &pointers);
         let name = kernel.map_or_else(|| source_name(entry), |kernel| kernel.name.clone());
-        let short = name.split(['<', '(']).next().unwrap_or(&name);
         items.push(format!(
             "{{{}, {}, {}, {images}, {param_count}, {pointers}, {uses}, {}, nullptr}}",
             literal(code.registered_name(entry)),
-            literal(short.rsplit("::").next().unwrap_or(short)),
+            literal(stem(&name)),
             literal(entry),
             kernel.is_none_or(|kernel| kernel.opaque),
         ));

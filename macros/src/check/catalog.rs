@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::SystemTime;
 use std::{env, fs, io};
 
-use kernelbind_manifest::{Kernel, Manifest, Module, Param};
+use kernelbind_manifest::{Kernel, Manifest, Module, Param, stem};
 
 const NOT_BUILT: &str = "no kernels were compiled for this crate; in build.rs, call \
     `kernelbind_build::Build::new().file(\"src/kernels.cu\").compile()` on a source that has some";
@@ -145,12 +145,6 @@ impl Catalog {
 fn key(name: &str) -> String {
     let name = kernelbind_manifest::without_abi_tags(name);
     name.trim_start_matches("::").split_whitespace().collect()
-}
-
-/// A name without its namespaces, template arguments and parameters.
-pub fn stem(name: &str) -> &str {
-    let path = name.split(['<', '(']).next().unwrap_or(name);
-    path.rsplit("::").next().unwrap_or(path)
 }
 
 #[cfg(test)]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use kernelbind_manifest::Module;
+use kernelbind_manifest::{Module, stem};
 use syn::{Error, LitStr};
 
-use super::catalog::{Catalog, CompiledKernel, stem};
+use super::catalog::{Catalog, CompiledKernel};
 use super::host;
 use crate::parse::host::{KERNEL_TAKES_NO_STREAM, names_stream};
 use crate::parse::model::{Declaration, Member, Origin};
