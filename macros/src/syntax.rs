@@ -7,6 +7,9 @@ use syn::{Expr, Type};
 /// Tokens as a person would write them.
 pub fn text(tokens: impl ToTokens) -> String {
     let spaced = tokens.to_token_stream().to_string();
+    if !spaced.contains(' ') {
+        return spaced;
+    }
     [
         (" :: ", "::"),
         ("::< ", "::<"),
@@ -20,8 +23,13 @@ pub fn text(tokens: impl ToTokens) -> String {
 
 /// Like [`text`], for a type, where `<` and `>` are brackets.
 pub fn type_text(ty: impl ToTokens) -> String {
-    let text = text(ty).replace(" < ", "<").replace(" >", ">");
-    text.replace("& ", "&")
+    let text = text(ty);
+    if !text.contains(' ') {
+        return text;
+    }
+    text.replace(" < ", "<")
+        .replace(" >", ">")
+        .replace("& ", "&")
         .replace(" ,", ",")
         .replace(" ;", ";")
 }
@@ -49,9 +57,25 @@ pub fn ungrouped(expression: &Expr) -> &Expr {
 }
 
 pub fn is_integer(name: &Ident) -> bool {
-    let name = name.to_string();
-    name.strip_prefix(['i', 'u'])
-        .is_some_and(|width| ["8", "16", "32", "64", "128", "size"].contains(&width))
+    is_integer_name(&name.to_string())
+}
+
+fn is_integer_name(name: &str) -> bool {
+    matches!(
+        name,
+        "u32"
+            | "i32"
+            | "usize"
+            | "isize"
+            | "u64"
+            | "i64"
+            | "u8"
+            | "i8"
+            | "u16"
+            | "i16"
+            | "u128"
+            | "i128"
+    )
 }
 
 /// Whether `ty` is written as one of the language's numbers, or as `bool`.
@@ -60,7 +84,8 @@ pub fn is_primitive(ty: &Type) -> bool {
         return false;
     };
     path.path.get_ident().is_some_and(|name| {
-        is_integer(name) || ["f32", "f64", "bool"].iter().any(|other| name == other)
+        let name = name.to_string();
+        matches!(&*name, "f32" | "f64" | "bool") || is_integer_name(&name)
     })
 }
 
@@ -123,6 +148,9 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
 
 /// `tokens` with each of a family's type parameters replaced by one member's `types`.
 pub fn substitute(tokens: TokenStream, type_params: &[&Ident], types: &[Type]) -> TokenStream {
+    if type_params.is_empty() {
+        return tokens;
+    }
     let replace = |token| match &token {
         TokenTree::Group(group) => {
             let mut inner = Group::new(

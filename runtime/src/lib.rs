@@ -109,7 +109,7 @@ pub mod __private {
 
     pub use crate::launch::{
         Accesses, Argument, ArgumentType, FixedBlock, Image, Kernel, Module, Packer, Place,
-        Pointer, Variable, VariableUse, Vouched, argument, bounded, checked, exact, largest,
+        Pointer, Variable, VariableUse, address, argument, bounded, checked, exact, largest,
     };
     pub use crate::launch::{Aligned, HostPointer, Launcher, with_pointees};
     pub use crate::layout::{Kind, Layout};

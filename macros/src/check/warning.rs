@@ -5,7 +5,6 @@
 
 use kernelbind_manifest::{Attributes, Kernel, Module, Type};
 use proc_macro2::Span;
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use super::{BoundMember, follows_fields, follows_unlisted_pointer};
@@ -101,8 +100,8 @@ fn misplaced_parameter(declaration: &Declaration, kernel: &Kernel) -> Option<(Sp
         .map(|param| param.name.as_deref().map(loose_name))
         .collect();
     for (index, param) in declaration.kernel_params().enumerate() {
-        let name = param.ident.unraw().to_string();
-        let loose = Some(loose_name(&name));
+        let name = &param.name;
+        let loose = Some(loose_name(name));
         if cpp_names[index] == loose {
             continue;
         }

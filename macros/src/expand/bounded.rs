@@ -52,7 +52,7 @@ fn of_parameter(leaf: &Expr, params: &[Param]) -> Option<Bounded> {
         return None;
     };
     let name = path.path.get_ident()?;
-    let param = params.iter().find(|param| param.ident == *name)?;
+    let param = Param::find(params, name)?;
     let ty = text(ungrouped_type(&param.ty));
     let bits = match ty.strip_prefix(['i', 'u'])? {
         "8" => 8,

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::launcher::{bindings, checks, name, numbered, packing};
+use super::launcher::{bindings, conditions, kernel_value, numbered, packing};
 use crate::check::{Binding, CompiledKernel};
 use crate::parse::model::{Declaration, Param, ParamKind};
 
@@ -21,7 +21,7 @@ pub fn getter(
         .params
         .iter()
         .filter(|param| param.vouched_read_only);
-    let vouched = Vec::from_iter(vouched.map(name));
+    let vouched = Vec::from_iter(vouched.map(|param| &param.name));
     let vouched = (!vouched.is_empty()).then(|| quote!(.vouched(&[#(#vouched),*])));
     let structs = (!structs.is_empty()).then(|| quote!(.with_structs(&[#(#structs),*])));
     let foreign = (!found.module.foreign_calls.is_empty()).then(|| quote!(.foreign()));
@@ -42,7 +42,7 @@ pub fn getter(
 /// Statements that call the launcher `__kernel`, given `__stream` and the tuple `__args`.
 pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     let (bindings, accesses) = bindings(declaration);
-    let checks = checks(declaration, binding);
+    let conditions = conditions(declaration, binding);
 
     let (mut values, mut arguments) = (TokenStream::new(), Vec::new());
     for (index, param) in declaration.kernel_params().enumerate() {
@@ -74,7 +74,7 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
     // the caller vouches for the rest.
     quote! {
         #bindings
-        #(#checks?;)*
+        #conditions
         #values
         #packing
         unsafe { __kernel.call(__stream, &#accesses, &mut [#(#arguments),*]) }
@@ -95,7 +95,6 @@ fn value(declaration: &Declaration, param: &Param) -> TokenStream {
         ParamKind::Slice { .. } if param.host.is_some() => {
             quote!(__kb::HostPointer::address(#ident))
         }
-        ParamKind::Slice { .. } => quote!(__kb::Pointer::address(&#ident)),
-        _ => quote!(#ident),
+        _ => kernel_value(param),
     }
 }

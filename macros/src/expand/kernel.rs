@@ -16,9 +16,11 @@ use crate::check::{Binding, CompiledKernel, is_opaque};
 use crate::parse::model::{Declaration, Member};
 use crate::syntax::text;
 
+/// `import` hides the items that have a parameter's name, unless the enclosing scope does.
 pub fn implementation<'a>(
     declaration: &Declaration,
     binding: &Binding<'a>,
+    import: Option<TokenStream>,
     sources: &mut Sources<'a>,
     definitions: &mut Definitions<'a>,
 ) -> TokenStream {
@@ -39,7 +41,7 @@ pub fn implementation<'a>(
     );
     let types = declaration
         .arguments()
-        .map(|param| argument_type(param, param.element.to_token_stream(), quote!()));
+        .map(|param| argument_type(param, param.element.to_token_stream(), None));
     let shape = match declaration.launch.shape {
         _ if declaration.is_launcher => quote!(),
         Some(_) => quote!(__shape: ::core::option::Option<::kernelbind::Shape>,),
@@ -80,16 +82,21 @@ pub fn implementation<'a>(
         [] => quote!(Self),
         [first, rest @ ..] => quote!(<#first as #ident::Member<#(#rest),*>>),
     };
+    let generics = declaration.is_family().then(|| quote!(<#(#type_params),*>));
     let plans = plans::plans(declaration, binding, definitions);
     let warnings = binding.warnings.iter().map(warning);
     let constants = quote!(#(#warnings)* #assertion #plans);
+    // `run` is a safe function, so that the user's expressions in it cannot do unsafe things. Its first
+    // argument stands for the caller's promise: `Kernel` has a private field, so only the functions of
+    // the declaration's module can make one, and each is `unsafe` unless the declaration is `safe`.
     let impls = quote! {
         #members
-        impl<#(#type_params),*> #ident::Kernel<#(#type_params),*> #bound {
+        impl #generics #ident::Kernel #generics #bound {
             #[inline]
             #[track_caller]
-            fn run(_: __kb::Vouched, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
+            fn run(_: Self, __stream: &::kernelbind::Stream, #shape __args: (#(#types,)*)) -> ::kernelbind::Result<#result> {
                 let __kernel = #owner::__kernel();
+                #import
                 #body
             }
         }
@@ -204,7 +211,7 @@ fn lints(declaration: &Declaration) -> TokenStream {
         .any(|attr| !attr.path().is_ident("doc") && text(&attr.meta).contains("deprecated"));
     let has_capitals = params
         .iter()
-        .any(|param| param.ident.to_string().contains(char::is_uppercase));
+        .any(|param| param.name.contains(char::is_uppercase));
     let deprecated = is_deprecated.then(|| quote!(#[allow(deprecated)]));
     let capitals = has_capitals.then(|| quote!(#[allow(non_snake_case)]));
     quote!(#(#allowed)* #deprecated #capitals)

@@ -6,11 +6,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::Ident;
-use syn::ext::IdentExt;
 
 use super::bounded::bounded;
 use super::expression::evaluate;
-use super::paths::as_generated;
 use super::plans;
 use crate::check::Binding;
 use crate::parse::expression::Expression;
@@ -41,8 +39,10 @@ pub fn body(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
 }
 
 /// What the kernel receives for a parameter that is not packed.
-fn kernel_value(Param { ident, kind, .. }: &Param) -> TokenStream {
-    match kind {
+pub fn kernel_value(param: &Param) -> TokenStream {
+    let ident = &param.ident;
+    match param.kind {
+        _ if param.is_plain_slice() => quote!(__kb::address(#ident)),
         ParamKind::Slice { .. } => quote!(__kb::Pointer::address(&#ident)),
         _ => quote!(#ident),
     }
@@ -103,7 +103,7 @@ pub fn packing(
     };
     let params: Vec<&Param> = declaration.kernel_params().collect();
     let packs = binding.packed.iter().enumerate().map(|(position, &index)| {
-        let (param, name) = (params[index], name(params[index]));
+        let (param, name) = (params[index], &params[index].name);
         let (ident, bytes, value) = (&param.ident, numbered("bytes", index), numbered("value", index));
         let size = binding.kernels().map(|kernel| kernel.params[index].ty.layout().size).max();
         let borrow = (!param.is_borrowing_value()).then(|| quote!(&));
@@ -130,7 +130,6 @@ pub fn packing(
 /// Statements that give each parameter its name, and then the access of each slice.
 pub fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     let params = &declaration.params;
-    let shadows = params.iter().map(|param| as_generated(&param.ident));
 
     // Expressions see a `&mut` slice, or a struct that may hold one, through a shared borrow, which they cannot move.
     let (mut patterns, mut borrows, mut accesses) = (Vec::new(), Vec::new(), Vec::new());
@@ -157,7 +156,7 @@ pub fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
             _ => ident.clone(),
         };
         if let (ParamKind::Slice { .. }, None) = (param.kind, param.host) {
-            let name = name(param);
+            let name = &param.name;
             accesses.push(quote!(__kb::Pointer::access(#held, #name)));
         }
         patterns.push(held);
@@ -174,11 +173,10 @@ pub fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     });
     let computed = params.iter().filter_map(|param| {
         let (ident, ty) = (&param.ident, &param.ty);
-        let value = value(&name(param), param.from.as_ref()?, &quote!(#ty));
+        let value = value(&param.name, param.from.as_ref()?, &quote!(#ty));
         Some(quote!(let #ident = #value;))
     });
     let statements = quote! {
-        use __kb::{#(parameter as #shadows),*};
         let (#(#patterns,)*) = __args;
         #(#borrows)*
         #(#aliases)*
@@ -187,64 +185,75 @@ pub fn bindings(declaration: &Declaration) -> (TokenStream, Vec<TokenStream>) {
     (statements, accesses)
 }
 
-fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
-    let checks = checks(declaration, binding);
-    quote!(#(if let __failed @ __kb::Err(_) = #checks { return __failed; })*)
-}
-
-/// An expression of type `Result<()>` for each condition.
-pub fn checks(declaration: &Declaration, binding: &Binding<'_>) -> Vec<TokenStream> {
-    let mut checks = Vec::new();
+/// Statements that return an error at the first condition that does not hold.
+pub fn conditions(declaration: &Declaration, binding: &Binding<'_>) -> TokenStream {
+    let mut statements = TokenStream::new();
     for condition in &declaration.launch.requires {
         let (text, holds) = (&condition.text, evaluate(condition, &quote!(bool)));
-        checks.push(quote!(__kernel.require(#text, #holds)));
+        statements.extend([return_error(quote!(__kernel.require(#text, #holds)))]);
     }
     for param in &declaration.params {
-        let slice = param.ident.to_token_stream();
-        checks.extend(slice_checks(
-            &slice,
-            &name(param),
-            &param.len,
-            &param.align,
-            &declaration.params,
-        ));
+        if let Some(len) = &param.len {
+            statements.extend([len_condition(param, len, &declaration.params)]);
+        }
+        if let Some(align) = &param.align {
+            statements.extend([return_error(align_check(&param.ident, &param.name, align))]);
+        }
     }
     for (index, param) in declaration.kernel_params().enumerate() {
         if matches!(param.kind, ParamKind::Slice { .. })
             && param.host != Some(Host::Value)
             && binding.takes_reference(index)
         {
-            let (ident, name) = (&param.ident, name(param));
-            checks
-                .push(quote!(__kernel.check_len(&#ident, #name, "a C++ reference", __kb::Some(1))));
+            let (ident, name) = (&param.ident, &param.name);
+            let check =
+                quote!(__kernel.check_len(&#ident, #name, "a C++ reference", __kb::Some(1)));
+            statements.extend([return_error(check)]);
         }
     }
-    checks
+    statements
 }
 
-/// An expression of type `Result<()>` for the slice's `#[len]`, and one for its `#[align]`. `params`
-/// are the parameters that are in scope.
-pub fn slice_checks(
-    slice: &TokenStream,
-    name: &str,
-    len: &Option<Expression>,
-    align: &Option<Expression>,
-    params: &[Param],
-) -> Vec<TokenStream> {
-    let mut checks = Vec::new();
-    if let Some(len) = len {
-        let text = &len.text;
-        let needed = match bounded(len, params) {
-            Some(needed) => quote!(__kb::bounded::length(#needed)),
-            None => evaluate(len, &quote!(u128)),
+/// A statement that returns the error of `check`, which is of type `Result<()>`.
+fn return_error(check: TokenStream) -> TokenStream {
+    // Moving the error out leaves no `Result` to drop, which would be a call in every launch.
+    quote!(if let __kb::Err(__error) = #check { return __kb::Err(__error); })
+}
+
+/// The statement for a parameter's `#[len]`. The usual kind has a form that is quicker to compile.
+fn len_condition(param: &Param, len: &Expression, params: &[Param]) -> TokenStream {
+    let (slice, name, text) = (&param.ident, &param.name, &len.text);
+    if param.is_plain_slice()
+        && let Some(needed) = bounded(len, params)
+    {
+        return quote! {
+            if let __kb::Some(__shortfall) = __kb::bounded::shortfall(#slice, #needed) {
+                return __kernel.too_short(#name, #text, __shortfall);
+            }
         };
-        checks.push(quote!(__kernel.check_len(&#slice, #name, #text, #needed)));
     }
-    if let Some(align) = align {
-        let (text, needed) = (&align.text, evaluate(align, &quote!(u64)));
-        checks.push(quote!(__kernel.check_align(&#slice, #name, #text, #needed)));
-    }
-    checks
+    return_error(len_check(slice, name, len, params))
+}
+
+/// An expression of type `Result<()>` for a slice's `#[len]`. `params` are the parameters that are in scope.
+pub fn len_check(
+    slice: impl ToTokens,
+    name: &str,
+    len: &Expression,
+    params: &[Param],
+) -> TokenStream {
+    let text = &len.text;
+    let needed = match bounded(len, params) {
+        Some(needed) => quote!(__kb::bounded::length(#needed)),
+        None => evaluate(len, &quote!(u128)),
+    };
+    quote!(__kernel.check_len(&#slice, #name, #text, #needed))
+}
+
+/// An expression of type `Result<()>` for a slice's `#[align]`.
+pub fn align_check(slice: impl ToTokens, name: &str, align: &Expression) -> TokenStream {
+    let (text, needed) = (&align.text, evaluate(align, &quote!(u64)));
+    quote!(__kernel.check_align(&#slice, #name, #text, #needed))
 }
 
 fn shape(Declaration { launch, params, .. }: &Declaration) -> TokenStream {
@@ -288,10 +297,6 @@ fn declared_shape(shape: &Shape, params: &[Param]) -> TokenStream {
             quote!(::kernelbind::Shape::grid(#grid, #block))
         }
     }
-}
-
-pub fn name(param: &Param) -> String {
-    param.ident.unraw().to_string()
 }
 
 /// An expression of type `i128`.

@@ -1,9 +1,10 @@
 //! Generates the module of a declaration: all that its callers see.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::TypeParam;
 use syn::ext::IdentExt;
+use syn::token::{Mut, Unsafe};
+use syn::{Lifetime, TypeParam};
 
 use super::assertion::compile_errors;
 use super::paths::{as_generated, for_child_module};
@@ -23,8 +24,36 @@ const LAUNCHER_SAFETY: &str = "\n\n # Safety\n\n With these arguments, the host 
     follows is among its `Pointees`, or else is alive and ordered against its other uses. In a graph, \
     all this holds at every launch of the graph.";
 
+/// The docs of the functions that take a shape, which are long and the same in every module of a block.
+pub struct SharedDocs {
+    launch_with: TokenStream,
+    bind_with: TokenStream,
+    args_launch_with: TokenStream,
+}
+
+impl SharedDocs {
+    pub fn new() -> Self {
+        let unsafe_docs = |summary: &str| doc(&format!("{summary}{KERNEL_SAFETY}"));
+        Self {
+            launch_with: unsafe_docs(
+                " Launches the kernel with a shape chosen by the caller. The declared conditions still apply.",
+            ),
+            bind_with: unsafe_docs(
+                " Like `launch_with`, for the node that a graph is adding or updating.",
+            ),
+            args_launch_with: unsafe_docs(
+                " Launches the kernel with a shape chosen by the caller.",
+            ),
+        }
+    }
+}
+
 /// Without a binding the build is failing or only writing docs, and nothing can be launched.
-pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> TokenStream {
+pub fn module(
+    declaration: &Declaration,
+    binding: Option<&Binding<'_>>,
+    shared: &SharedDocs,
+) -> TokenStream {
     let Declaration {
         visibility,
         cfgs,
@@ -49,11 +78,11 @@ pub fn module(declaration: &Declaration, binding: Option<&Binding<'_>>) -> Token
             quote!(#blank #line)
         });
     let api = Api::new(declaration, binding);
-    let (member, args) = (api.member(), api.args());
+    let (member, args) = (api.member(), api.args(shared));
     let (marker, launchers) = if declaration.is_launcher {
         (api.hidden_marker(), api.host_launcher())
     } else {
-        (api.marker(), api.launchers())
+        (api.marker(), api.launchers(shared))
     };
     // With `use super::*` each module imports all its siblings, which costs quadratic compile time.
     // So only a module that may name the user's items gets it.
@@ -92,12 +121,12 @@ struct Api<'a> {
     generics: Option<TokenStream>,
     turbofish: Option<TokenStream>,
     /// Their bounds, with the one that makes them a member.
-    membership: TokenStream,
+    membership: Option<TokenStream>,
     /// The arguments: one concrete type, not a trait bound, so that each is coerced and inferred.
     tuple: TokenStream,
     /// The safety section, keyword and further bound of `launch`.
     launch_safety: &'static str,
-    unsafety: TokenStream,
+    unsafety: Option<Unsafe>,
     needs_shape: Option<TokenStream>,
 }
 
@@ -110,13 +139,13 @@ impl<'a> Api<'a> {
             && declaration.errors.is_empty()
             && !declaration.is_launcher;
         let (launch_safety, unsafety) = match declaration.safe {
-            None if declaration.is_launcher => (LAUNCHER_SAFETY, quote!(unsafe)),
-            None if !lacks_shape => (KERNEL_SAFETY, quote!(unsafe)),
-            _ => ("", quote!()),
+            None if declaration.is_launcher => (LAUNCHER_SAFETY, Some(Unsafe::default())),
+            None if !lacks_shape => (KERNEL_SAFETY, Some(Unsafe::default())),
+            _ => ("", None),
         };
         let types = declaration
             .arguments()
-            .map(|param| argument_type(param, for_child_module(&param.element), quote!()));
+            .map(|param| argument_type(param, for_child_module(&param.element), None));
         Self {
             declaration,
             is_bound: binding.is_some(),
@@ -124,10 +153,10 @@ impl<'a> Api<'a> {
             generics: is_family.then(|| quote!(<#(#type_params),*>)),
             turbofish: is_family.then(|| quote!(::<#(#type_params),*>)),
             membership: match &type_params[..] {
-                [] => quote!(),
+                [] => None,
                 [first, rest @ ..] => {
                     let bounds = bounds(&declaration.generics);
-                    quote!(#bounds #first: Member<#(#rest),*>,)
+                    Some(quote!(#(#bounds)* #first: Member<#(#rest),*>,))
                 }
             },
             type_params,
@@ -161,6 +190,15 @@ impl<'a> Api<'a> {
             Some(_) => self.body(code),
             None => quote!(::kernelbind::__private::not_built()),
         }
+    }
+
+    /// A value of the type `Kernel`. Only this module can make one, and `run` takes it as its caller's promise.
+    fn promise(&self) -> TokenStream {
+        let markers = self
+            .type_params
+            .iter()
+            .map(|_| quote!(::core::marker::PhantomData));
+        quote!(Kernel(#(#markers,)* ()))
     }
 
     /// The trait of a family's members.
@@ -230,7 +268,7 @@ impl<'a> Api<'a> {
     }
 
     /// `launch` and `launch_with`, and the same two for a graph's node.
-    fn launchers(&self) -> TokenStream {
+    fn launchers(&self, shared: &SharedDocs) -> TokenStream {
         let Self {
             tuple,
             generics,
@@ -240,7 +278,8 @@ impl<'a> Api<'a> {
             turbofish,
             ..
         } = self;
-        let run = |shape| quote!(unsafe { Kernel #turbofish::run(::kernelbind::__private::Vouched::new(), stream, #shape, args) });
+        let promise = self.promise();
+        let run = |shape| quote!(Kernel #turbofish::run(#promise, stream, #shape, args));
         let launch = self.body_with_shape(run(quote!(::core::option::Option::None)));
         let launch_with = self.body(run(match self.declaration.launch.shape {
             Some(_) => quote!(::core::option::Option::Some(shape)),
@@ -252,12 +291,9 @@ impl<'a> Api<'a> {
             " Checks the arguments `({})` and queues the kernel behind every conflicting use of them.",
             self.argument_names()
         ));
-        let launch_with_docs = unsafe_docs(
-            " Launches the kernel with a shape chosen by the caller. The declared conditions still apply.",
-        );
+        let launch_with_docs = &shared.launch_with;
         let bind_docs = self.launch_docs(BIND);
-        let bind_with_docs =
-            unsafe_docs(" Like `launch_with`, for the node that a graph is adding or updating.");
+        let bind_with_docs = &shared.bind_with;
         quote! {
             #launch_docs
             #[track_caller]
@@ -299,7 +335,8 @@ impl<'a> Api<'a> {
             ..
         } = self;
         let result = self.result();
-        let launch = self.body(quote!(unsafe { Kernel #turbofish::run(::kernelbind::__private::Vouched::new(), stream, args) }));
+        let promise = self.promise();
+        let launch = self.body(quote!(Kernel #turbofish::run(#promise, stream, args)));
         let docs = self.launch_docs(&format!(
             " Checks the arguments `({})` and runs the host code, whose work is queued behind every conflicting use of them.",
             self.argument_names()
@@ -314,10 +351,7 @@ impl<'a> Api<'a> {
     }
 
     fn argument_names(&self) -> String {
-        let names = self
-            .declaration
-            .arguments()
-            .map(|param| param.ident.unraw().to_string());
+        let names = self.declaration.arguments().map(|param| &*param.name);
         Vec::from_iter(names).join(", ")
     }
 
@@ -366,7 +400,7 @@ impl<'a> Api<'a> {
         }
     }
 
-    fn args(&self) -> TokenStream {
+    fn args(&self, shared: &SharedDocs) -> TokenStream {
         let Self {
             declaration,
             generics,
@@ -376,20 +410,21 @@ impl<'a> Api<'a> {
             needs_shape,
             ..
         } = self;
+        let named = Lifetime::new("'a", Span::call_site());
         let fields = declaration.arguments().map(|param| {
             let (ident, docs) = (as_generated(&param.ident), &param.docs);
             let element = name_lifetimes(for_child_module(&param.element), "a");
-            let ty = argument_type(param, element, quote!('a));
+            let ty = argument_type(param, element, Some(&named));
             let fallback = docs
                 .is_empty()
-                .then(|| format!(" The kernel's `{}`.", ident.unraw()))
+                .then(|| format!(" The kernel's `{}`.", param.name))
                 .into_iter();
             quote!(#(#docs)* #(#[doc = #fallback])* pub #ident: #ty)
         });
         let lifetime = declaration
             .arguments()
             .any(|param| param.kind != ParamKind::Value || param.is_borrowing_value())
-            .then(|| quote!('a,));
+            .then(|| quote!(#named,));
 
         // A struct cannot have a type parameter that no field uses, so that goes on the methods.
         let is_used = |type_param: &&TypeParam| {
@@ -406,8 +441,7 @@ impl<'a> Api<'a> {
                 .any(|other| mentions(type_param.bounds.to_token_stream(), &other.ident))
         };
         let early = bounds(used.iter().copied().filter(is_early));
-        let unused = unused.iter().map(|type_param| &type_param.ident);
-        let unused = quote!(#(#unused),*);
+        let unused = Vec::from_iter(unused.iter().map(|type_param| &type_param.ident));
         let own = quote!(<#lifetime #(#names),*>);
 
         let names = declaration.arguments().map(|param| &param.ident);
@@ -417,7 +451,7 @@ impl<'a> Api<'a> {
         let docs = doc(" The arguments, by name.");
         let definition = quote! {
             #docs
-            pub struct Args #own where #early {
+            pub struct Args #own where #(#early)* {
                 #(#fields,)*
             }
         };
@@ -429,37 +463,36 @@ impl<'a> Api<'a> {
             let docs = self.launch_docs(" Runs the host code.");
             return quote! {
                 #definition
-                impl #own Args #own where #early {
+                impl #own Args #own where #(#early)* {
                     #docs
                     #[track_caller]
-                    pub #unsafety fn launch<#unused>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<#result> where #membership {
+                    pub #unsafety fn launch<#(#unused),*>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<#result> where #membership {
                         #launch
                     }
                 }
             };
         }
         let launch_docs = self.launch_docs(" Launches the kernel with its declared shape.");
-        let launch_with_docs =
-            unsafe_docs(" Launches the kernel with a shape chosen by the caller.");
+        let launch_with_docs = &shared.args_launch_with;
         let bind_docs = self.launch_docs(BIND);
         quote! {
             #definition
 
-            impl #own Args #own where #early {
+            impl #own Args #own where #(#early)* {
                 #launch_docs
                 #[track_caller]
-                pub #unsafety fn launch<#unused>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                pub #unsafety fn launch<#(#unused),*>(self, stream: &::kernelbind::Stream) -> ::kernelbind::Result<()> where #membership #needs_shape {
                     #launch
                 }
 
                 #launch_with_docs
                 #[track_caller]
-                pub unsafe fn launch_with<#unused>(self, stream: &::kernelbind::Stream, shape: ::kernelbind::Shape) -> ::kernelbind::Result<()> where #membership {
+                pub unsafe fn launch_with<#(#unused),*>(self, stream: &::kernelbind::Stream, shape: ::kernelbind::Shape) -> ::kernelbind::Result<()> where #membership {
                     unsafe { launch_with #turbofish(stream, shape, #tuple) }
                 }
 
                 #bind_docs
-                pub #unsafety fn bind<#unused>(self, slot: ::kernelbind::Slot<'_, Kernel #generics>) -> ::kernelbind::Result<()> where #membership #needs_shape {
+                pub #unsafety fn bind<#(#unused),*>(self, slot: ::kernelbind::Slot<'_, Kernel #generics>) -> ::kernelbind::Result<()> where #membership #needs_shape {
                     #bind
                 }
             }
@@ -467,8 +500,8 @@ impl<'a> Api<'a> {
     }
 }
 
-/// `A: bounds, B:,`, for a `where` clause.
-fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> TokenStream {
+/// `A: bounds,` and `B:,`, for a `where` clause.
+fn bounds<'a>(type_params: impl IntoIterator<Item = &'a TypeParam>) -> Vec<TokenStream> {
     let parameter = |type_param: &TypeParam| {
         let (ident, bounds) = (&type_param.ident, for_child_module(&type_param.bounds));
         quote!(#ident: #bounds,)
@@ -482,20 +515,19 @@ fn doc(text: &str) -> TokenStream {
     quote!(#[doc = #text])
 }
 
-/// The docs of a function that takes a shape, and so is always unsafe.
-fn unsafe_docs(summary: &str) -> TokenStream {
-    doc(&format!("{summary}{KERNEL_SAFETY}"))
-}
-
-pub fn argument_type(param: &Param, element: TokenStream, lifetime: TokenStream) -> TokenStream {
+pub fn argument_type(
+    param: &Param,
+    element: TokenStream,
+    lifetime: Option<&Lifetime>,
+) -> TokenStream {
     // Where no lifetime is needed, the user's own path is kept, so that its import counts as used.
-    if param.kind == ParamKind::Pointees && !lifetime.is_empty() {
+    if param.kind == ParamKind::Pointees && lifetime.is_some() {
         return quote!(::kernelbind::Pointees<#lifetime>);
     }
     let ParamKind::Slice { mutable, optional } = param.kind else {
         return element;
     };
-    let mutable = mutable.then(|| quote!(mut));
+    let mutable = mutable.then(Mut::default);
     let slice = match param.host {
         None => quote!(&#lifetime #mutable ::kernelbind::Slice<#element>),
         Some(Host::Slice) => quote!(&#lifetime #mutable [#element]),

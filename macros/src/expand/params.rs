@@ -7,9 +7,9 @@ use syn::ext::IdentExt;
 use syn::{Generics, parse_quote};
 
 use super::assertion::compile_errors;
-use super::launcher::slice_checks;
+use super::launcher::{align_check, len_check};
 use super::names::exact_hash;
-use super::paths::as_generated;
+use super::shadows;
 use crate::parse::params::{Field, Params};
 use crate::syntax::{is_primitive, lifetimes, mentions, type_text};
 
@@ -138,13 +138,7 @@ fn check(input: &Params) -> TokenStream {
     for field in &input.fields {
         let (ident, innermost) = (&field.ident, &field.innermost);
         let checks = match field.slice {
-            Some(_) => slice_checks(
-                &quote!(*__element),
-                &label(&input.ident, field),
-                &field.len,
-                &field.align,
-                &[],
-            ),
+            Some(_) => slice_checks(field, &label(&input.ident, field)),
             None if is_primitive(innermost) => Vec::new(),
             None => vec![quote!(<#innermost as __kb::Argument>::check(__element, __kernel))],
         };
@@ -165,7 +159,7 @@ fn check(input: &Params) -> TokenStream {
         .iter()
         .filter(|field| field.is_in_conditions)
         .collect();
-    let shadows = named.iter().map(|field| as_generated(&field.ident));
+    let import = shadows::import(named.iter().map(|field| &field.ident));
     let bindings = named.iter().copied().map(binding);
     let has_capitals = named
         .iter()
@@ -175,12 +169,25 @@ fn check(input: &Params) -> TokenStream {
         #[inline(always)]
         #capitals
         fn check(&self, __kernel: &__kb::Kernel) -> ::kernelbind::Result<()> {
-            use __kb::{#(parameter as #shadows),*};
+            #import
             #(#bindings)*
             #statements
             ::core::result::Result::Ok(())
         }
     }
+}
+
+/// An expression of type `Result<()>` for each condition on the slice `__element`, which is in `field`.
+fn slice_checks(field: &Field, label: &str) -> Vec<TokenStream> {
+    let slice = quote!(*__element);
+    let mut checks = Vec::new();
+    if let Some(len) = &field.len {
+        checks.push(len_check(&slice, label, len, &[]));
+    }
+    if let Some(align) = &field.align {
+        checks.push(align_check(&slice, label, align));
+    }
+    checks
 }
 
 /// Gives a field its own name in conditions. They see what borrows only through a shared borrow.

@@ -17,17 +17,13 @@ pub fn for_child_module(tokens: impl ToTokens) -> TokenStream {
                 inner.set_span(group.span());
                 inner.to_tokens(&mut output);
             }
-            TokenTree::Ident(name) if !continues_path && name == "self" => {
-                Ident::new("super", name.span()).to_tokens(&mut output);
-            }
-            TokenTree::Ident(name)
-                if !continues_path
-                    && ["super", "Args", "Kernel", "Member"]
-                        .iter()
-                        .any(|ours| name == ours) =>
-            {
-                output.extend(quote_spanned!(name.span()=> super::#name));
-            }
+            TokenTree::Ident(name) if !continues_path => match &*name.to_string() {
+                "self" => Ident::new("super", name.span()).to_tokens(&mut output),
+                "super" | "Args" | "Kernel" | "Member" => {
+                    output.extend(quote_spanned!(name.span()=> super::#name));
+                }
+                _ => name.to_tokens(&mut output),
+            },
             _ => token.to_tokens(&mut output),
         }
         (continues_path, after_colon) = match &token {

@@ -4,7 +4,6 @@
 use kernelbind_manifest::{Access, FieldAccess, Type};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use super::definitions::{Definitions, comparer};
@@ -99,11 +98,7 @@ fn plan<'a>(
         name("TYPE", member, packed.index),
         name("PLAN", member, packed.index),
     );
-    let (name, kernel, mismatch) = (
-        param.ident.unraw().to_string(),
-        packed.kernel(),
-        packed.message(param),
-    );
+    let (name, kernel, mismatch) = (&param.name, packed.kernel(), packed.message(param));
     // A launcher may take the struct by its address. The assertion then has the struct's own layout.
     let is_struct = packed.layout == cpp.ty.layout();
     let cpp_type = if is_struct {

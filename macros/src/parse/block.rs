@@ -19,11 +19,15 @@ pub fn items(arguments: TokenStream, item: TokenStream, errors: &mut Errors) -> 
     if !arguments.is_empty() {
         errors.at(arguments, "`#[kernel]` takes no arguments; put `#[launch(..)]` or `#[name = \"..\"]` on the function");
     }
-    if let Ok(ForeignItem::Fn(function)) = syn::parse2(item.clone()) {
+    let parsed = syn::parse2(item.clone());
+    // A block may be long, so it is read only once.
+    if !matches!(parsed, Ok(Item::ForeignMod(_)))
+        && let Ok(ForeignItem::Fn(function)) = syn::parse2(item.clone())
+    {
         items.functions.push(alone(function, errors));
         return items;
     }
-    match syn::parse2(item.clone()) {
+    match parsed {
         Ok(Item::ForeignMod(block)) => {
             check_abi(&block.abi, errors);
             if block.unsafety.is_none() {

@@ -301,9 +301,7 @@ fn operation(operator: BinOp) -> Option<&'static str> {
 }
 
 fn is_checked_method(call: &syn::ExprMethodCall) -> bool {
-    METHODS
-        .iter()
-        .any(|&(name, arguments)| call.method == name && call.args.len() == arguments)
+    METHODS.contains(&(&call.method.to_string(), call.args.len()))
 }
 
 /// Whether anything in `expression` could wrap. A macro call might.

@@ -1,7 +1,6 @@
 //! Turns a function's signature into a [`Declaration`].
 
 use quote::format_ident;
-use syn::ext::IdentExt;
 use syn::{
     FnArg, ForeignItemFn, GenericArgument, GenericParam, Pat, PathArguments, PointerMutability,
     Safety, Signature, Type, TypeParam,
@@ -160,11 +159,7 @@ fn param(input: FnArg, earlier: &[Param], is_launcher: bool, errors: &mut Errors
     };
     let placeholder = || format_ident!("unnamed_{}", earlier.len());
     let ident = match &*input.pat {
-        Pat::Ident(name)
-            if earlier
-                .iter()
-                .any(|param| param.ident.unraw() == name.ident.unraw()) =>
-        {
+        Pat::Ident(name) if Param::find(earlier, &name.ident).is_some() => {
             errors.at(name, "an earlier parameter has this name; choose another");
             placeholder()
         }
@@ -250,14 +245,13 @@ pub fn argument_of<'a>(ty: &'a Type, names: &[&str]) -> Option<&'a Type> {
     let Type::Path(path) = ungrouped_type(ty) else {
         return None;
     };
-    let last = path
-        .path
-        .segments
-        .last()
-        .filter(|last| names.iter().any(|name| last.ident == name))?;
+    let last = path.path.segments.last()?;
     let PathArguments::AngleBracketed(arguments) = &last.arguments else {
         return None;
     };
+    if !names.iter().any(|name| last.ident == name) {
+        return None;
+    }
     match arguments.args.last()? {
         GenericArgument::Type(argument) => Some(argument),
         _ => None,

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::{Attribute, Ident, LitStr, Type, TypeParam, Visibility};
 
 use super::arch::Arch;
@@ -68,6 +69,37 @@ impl Declaration {
     pub fn arguments(&self) -> impl Iterator<Item = &Param> {
         self.params.iter().filter(|param| param.is_argument())
     }
+
+    /// Every expression in its own attributes and in those of its parameters.
+    pub fn expressions(&self) -> Vec<&Expression> {
+        let Launch {
+            shape,
+            shared,
+            requires,
+            cluster,
+            cooperative: _,
+        } = &self.launch;
+        let mut all = Vec::from_iter(requires);
+        all.extend(shared);
+        all.extend(cluster.iter().flatten());
+        match shape {
+            Some(Shape::Threads { threads, block }) => {
+                all.extend(threads);
+                all.extend(block.iter().flatten());
+            }
+            Some(Shape::Grid { grid, block }) => {
+                all.extend(grid);
+                all.extend(block);
+            }
+            None => {}
+        }
+        for param in &self.params {
+            all.extend(&param.len);
+            all.extend(&param.align);
+            all.extend(&param.from);
+        }
+        all
+    }
 }
 
 /// Where to look for a kernel or a variable.
@@ -126,6 +158,8 @@ pub enum Shape {
 
 pub struct Param {
     pub ident: Ident,
+    /// The identifier without any `r#`. Reading or comparing an `Ident` is slow, so this is kept.
+    pub name: String,
     pub docs: Vec<Attribute>,
     /// The type as written.
     pub ty: Type,
@@ -154,6 +188,7 @@ impl Param {
     /// A parameter with no attributes.
     pub fn new(ident: Ident, ty: &Type, kind: ParamKind, element: &Type) -> Self {
         Self {
+            name: ident.unraw().to_string(),
             ident,
             docs: Vec::new(),
             ty: ty.clone(),
@@ -169,9 +204,26 @@ impl Param {
         }
     }
 
+    /// The one of `params` that `ident` names.
+    pub fn find<'a>(params: &'a [Self], ident: &Ident) -> Option<&'a Self> {
+        let name = ident.unraw().to_string();
+        params.iter().find(|param| param.name == name)
+    }
+
     /// Whether it is a value with a `'_` in its type, such as a tensor map or a struct of slices.
     pub fn is_borrowing_value(&self) -> bool {
         self.kind == ParamKind::Value && has_elided_lifetime(self.ty.to_token_stream())
+    }
+
+    /// Whether it is a slice of device memory that is not optional.
+    pub fn is_plain_slice(&self) -> bool {
+        matches!(
+            self.kind,
+            ParamKind::Slice {
+                optional: false,
+                ..
+            }
+        ) && self.host.is_none()
     }
 
     pub fn is_argument(&self) -> bool {

@@ -13,14 +13,7 @@ mod scale_in_place {
         stream: &::kernelbind::Stream,
         args: (u32, f32, &mut ::kernelbind::Slice<f32>),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::None,
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::None, args)
     }
     /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
 
@@ -33,14 +26,7 @@ mod scale_in_place {
         shape: ::kernelbind::Shape,
         args: (u32, f32, &mut ::kernelbind::Slice<f32>),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::Some(shape),
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::Some(shape), args)
     }
     /** Like `launch`, for the node that a graph is adding or updating.
 
@@ -187,7 +173,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::core::option::Option<::kernelbind::Shape>,
                 __args: (u32, f32, &mut ::kernelbind::Slice<f32>),
@@ -208,12 +194,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (
-                                n,
-                                by,
-                                __kb::Pointer::address(&from),
-                                __kb::Pointer::address(&to),
-                            ),
+                            (n, by, __kb::address(from), __kb::address(to)),
                             [__kb::Pointer::access(__slice2, "to")],
                         )
                 }

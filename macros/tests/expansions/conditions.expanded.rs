@@ -14,14 +14,7 @@ pub mod scale {
             &mut ::kernelbind::Slice<f32>,
         ),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::None,
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::None, args)
     }
     /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
 
@@ -38,14 +31,7 @@ pub mod scale {
             &mut ::kernelbind::Slice<f32>,
         ),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::Some(shape),
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::Some(shape), args)
     }
     /// Like `launch`, for the node that a graph is adding or updating.
     pub fn bind(
@@ -185,7 +171,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::core::option::Option<::kernelbind::Shape>,
                 __args: (
@@ -204,7 +190,7 @@ const _: () = {
                     __kb::Some(__value) => __value,
                     _ => return __kernel.no_value("n", "to . len ()"),
                 };
-                if let __failed @ __kb::Err(_) = __kernel
+                if let __kb::Err(__error) = __kernel
                     .require(
                         "n % 4 == 0",
                         (|| {
@@ -216,9 +202,9 @@ const _: () = {
                         })(),
                     )
                 {
-                    return __failed;
+                    return __kb::Err(__error);
                 }
-                if let __failed @ __kb::Err(_) = __kernel
+                if let __kb::Err(__error) = __kernel
                     .check_len(
                         &from,
                         "from",
@@ -226,12 +212,12 @@ const _: () = {
                         __kb::bounded::length(__kb::bounded::u32(n)),
                     )
                 {
-                    return __failed;
+                    return __kb::Err(__error);
                 }
-                if let __failed @ __kb::Err(_) = __kernel
+                if let __kb::Err(__error) = __kernel
                     .check_align(&to, "to", "16", __kb::exact::result::<u64, _>(16i128))
                 {
-                    return __failed;
+                    return __kb::Err(__error);
                 }
                 let __shape = match __shape {
                     __kb::Some(__shape) => __shape,
@@ -252,12 +238,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (
-                                n,
-                                by,
-                                __kb::Pointer::address(&from),
-                                __kb::Pointer::address(&to),
-                            ),
+                            (n, by, __kb::Pointer::address(&from), __kb::address(to)),
                             [
                                 __kb::Pointer::access(from, "from"),
                                 __kb::Pointer::access(__slice2, "to"),

@@ -51,16 +51,14 @@ mod clear {
         T:,
         T: Member,
     {
-        unsafe {
-            Kernel::<
-                T,
-            >::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::None,
-                args,
-            )
-        }
+        Kernel::<
+            T,
+        >::run(
+            Kernel(::core::marker::PhantomData, ()),
+            stream,
+            ::core::option::Option::None,
+            args,
+        )
     }
     /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
 
@@ -77,16 +75,14 @@ mod clear {
         T:,
         T: Member,
     {
-        unsafe {
-            Kernel::<
-                T,
-            >::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::Some(shape),
-                args,
-            )
-        }
+        Kernel::<
+            T,
+        >::run(
+            Kernel(::core::marker::PhantomData, ()),
+            stream,
+            ::core::option::Option::Some(shape),
+            args,
+        )
     }
     /** Like `launch`, for the node that a graph is adding or updating.
 
@@ -269,7 +265,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::core::option::Option<::kernelbind::Shape>,
                 __args: (&mut ::kernelbind::Slice<T>,),
@@ -287,7 +283,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (__kb::Pointer::address(&out),),
+                            (__kb::address(out),),
                             [__kb::Pointer::access(__slice0, "out")],
                         )
                 }

@@ -13,7 +13,7 @@ mod clear_all {
         stream: &::kernelbind::Stream,
         args: (&mut ::kernelbind::Slice<f32>, &mut usize),
     ) -> ::kernelbind::Result<i32> {
-        unsafe { Kernel::run(::kernelbind::__private::Vouched::new(), stream, args) }
+        Kernel::run(Kernel(()), stream, args)
     }
     /// The arguments, by name.
     pub struct Args<'a> {
@@ -103,7 +103,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __args: (&mut ::kernelbind::Slice<f32>, &mut usize),
             ) -> ::kernelbind::Result<i32> {
@@ -112,8 +112,10 @@ const _: () = {
                 let (__slice0, __slice1) = __args;
                 let out = &*__slice0;
                 let count = &*__slice1;
-                __kernel.check_len(&out, "out", "1", __kb::bounded::length(1i128))?;
-                let __value0 = __kb::Pointer::address(&out);
+                if let __kb::Some(__shortfall) = __kb::bounded::shortfall(out, 1i128) {
+                    return __kernel.too_short("out", "1", __shortfall);
+                }
+                let __value0 = __kb::address(out);
                 let __value1 = {
                     let _ = count;
                     __kb::HostPointer::address(__slice1)

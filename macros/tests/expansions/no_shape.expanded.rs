@@ -26,9 +26,7 @@ mod clear_f32 {
         shape: ::kernelbind::Shape,
         args: (&mut ::kernelbind::Slice<f32>,),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(::kernelbind::__private::Vouched::new(), stream, shape, args)
-        }
+        Kernel::run(Kernel(()), stream, shape, args)
     }
     /// Like `launch`, for the node that a graph is adding or updating.
     #[doc(hidden)]
@@ -140,7 +138,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::kernelbind::Shape,
                 __args: (&mut ::kernelbind::Slice<f32>,),
@@ -154,7 +152,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (__kb::Pointer::address(&out),),
+                            (__kb::address(out),),
                             [__kb::Pointer::access(__slice0, "out")],
                         )
                 }

@@ -10,14 +10,7 @@ pub mod run {
         stream: &::kernelbind::Stream,
         args: (Job<'_>, u32),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::None,
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::None, args)
     }
     /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
 
@@ -30,14 +23,7 @@ pub mod run {
         shape: ::kernelbind::Shape,
         args: (Job<'_>, u32),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::Some(shape),
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::Some(shape), args)
     }
     /// Like `launch`, for the node that a graph is adding or updating.
     pub fn bind(
@@ -270,7 +256,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::core::option::Option<::kernelbind::Shape>,
                 __args: (Job<'_>, u32),

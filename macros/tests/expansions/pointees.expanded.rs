@@ -18,14 +18,7 @@ mod first_row {
             Pointees,
         ),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::None,
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::None, args)
     }
     /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
 
@@ -42,14 +35,7 @@ mod first_row {
             Pointees,
         ),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::Some(shape),
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::Some(shape), args)
     }
     /** Like `launch`, for the node that a graph is adding or updating.
 
@@ -190,7 +176,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::core::option::Option<::kernelbind::Shape>,
                 __args: (
@@ -207,8 +193,8 @@ const _: () = {
                     __kb::Some(__shape) => __shape,
                     _ => ::kernelbind::Shape::threads((1i128)),
                 };
-                let __value0 = __kb::Pointer::address(&table);
-                let __value1 = __kb::Pointer::address(&out);
+                let __value0 = __kb::address(table);
+                let __value1 = __kb::address(out);
                 unsafe {
                     __kernel
                         .launch_listed(

@@ -13,14 +13,7 @@ mod clear_f32 {
         stream: &::kernelbind::Stream,
         args: (&mut ::kernelbind::Slice<f32>,),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::None,
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::None, args)
     }
     /** Launches the kernel with a shape chosen by the caller. The declared conditions still apply.
 
@@ -33,14 +26,7 @@ mod clear_f32 {
         shape: ::kernelbind::Shape,
         args: (&mut ::kernelbind::Slice<f32>,),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(
-                ::kernelbind::__private::Vouched::new(),
-                stream,
-                ::core::option::Option::Some(shape),
-                args,
-            )
-        }
+        Kernel::run(Kernel(()), stream, ::core::option::Option::Some(shape), args)
     }
     /** Like `launch`, for the node that a graph is adding or updating.
 
@@ -155,7 +141,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::core::option::Option<::kernelbind::Shape>,
                 __args: (&mut ::kernelbind::Slice<f32>,),
@@ -187,7 +173,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (__kb::Pointer::address(&out),),
+                            (__kb::address(out),),
                             [__kb::Pointer::access(__slice0, "out")],
                         )
                 }

@@ -26,9 +26,7 @@ mod first_tap {
         shape: ::kernelbind::Shape,
         args: (&mut ::kernelbind::Slice<f32>,),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(::kernelbind::__private::Vouched::new(), stream, shape, args)
-        }
+        Kernel::run(Kernel(()), stream, shape, args)
     }
     /// Like `launch`, for the node that a graph is adding or updating.
     #[doc(hidden)]
@@ -184,7 +182,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::kernelbind::Shape,
                 __args: (&mut ::kernelbind::Slice<f32>,),
@@ -198,7 +196,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (__kb::Pointer::address(&out),),
+                            (__kb::address(out),),
                             [__kb::Pointer::access(__slice0, "out")],
                         )
                 }

@@ -27,9 +27,7 @@ pub mod choose {
         shape: ::kernelbind::Shape,
         args: (Mode, i32, i32, &mut ::kernelbind::Slice<i32>),
     ) -> ::kernelbind::Result<()> {
-        unsafe {
-            Kernel::run(::kernelbind::__private::Vouched::new(), stream, shape, args)
-        }
+        Kernel::run(Kernel(()), stream, shape, args)
     }
     /// Like `launch`, for the node that a graph is adding or updating.
     #[doc(hidden)]
@@ -259,7 +257,7 @@ const _: () = {
             #[inline]
             #[track_caller]
             fn run(
-                _: __kb::Vouched,
+                _: Self,
                 __stream: &::kernelbind::Stream,
                 __shape: ::kernelbind::Shape,
                 __args: (Mode, i32, i32, &mut ::kernelbind::Slice<i32>),
@@ -276,7 +274,7 @@ const _: () = {
                         .launch_values(
                             __stream,
                             &__shape,
-                            (mode, second, first, __kb::Pointer::address(&out)),
+                            (mode, second, first, __kb::address(out)),
                             [__kb::Pointer::access(__slice3, "out")],
                         )
                 }

@@ -1,6 +1,7 @@
 //! The checks that a declaration asks for. Each takes an expression's text, for the error, and
 //! its value, which is `None` if its arithmetic failed.
 
+use super::bounded;
 use super::kernel::Kernel;
 use super::pointer::Pointer;
 use crate::error::{Error, Result, fail};
@@ -53,6 +54,26 @@ impl Kernel {
             });
         }
         Ok(())
+    }
+
+    /// The error of a `#[len]` for which [`bounded::shortfall`] found the slice wanting.
+    #[inline(always)]
+    pub fn too_short<T>(
+        &self,
+        argument: &'static str,
+        expression: &'static str,
+        bounded::Shortfall { needed, found }: bounded::Shortfall,
+    ) -> Result<T> {
+        let Some(needed) = bounded::length(needed) else {
+            return self.no_value(argument, expression);
+        };
+        fail(Error::TooShort {
+            operation: self.operation,
+            argument,
+            expression,
+            needed,
+            found,
+        })
     }
 
     /// `#[align]`. An empty slice has nothing to misalign.

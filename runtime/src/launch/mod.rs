@@ -18,7 +18,6 @@ mod shape;
 mod tensor_map;
 mod tiling;
 mod variable;
-mod vouched;
 
 pub use attributes::{KernelAttributes, Occupancy};
 pub use by_hand::{LaunchRecorder, Preflight};
@@ -29,9 +28,8 @@ pub use module::{Image, Module};
 pub use packing::{Accesses, Argument, ArgumentType, Packer, Place, largest};
 pub use pointees::Pointees;
 
-pub use pointer::{Pointer, argument};
+pub use pointer::{Pointer, address, argument};
 pub use shape::{Extent, Shape};
 pub use tensor_map::{TensorElement, TensorMap, TensorMapMut};
 pub use tiling::{L2Promotion, Swizzle, Tiling};
 pub use variable::{Variable, VariableUse};
-pub use vouched::Vouched;

@@ -42,6 +42,12 @@ macro_rules! tuples {
 // `#[kernel]` knows this number of values as `MOST_IN_TUPLE`.
 tuples!(A B C D E F G H I J K L M N O P);
 
+/// [`Pointer::address`] for a slice that is not optional. It is quicker to compile than the trait's method.
+#[inline(always)]
+pub fn address<T>(slice: &Slice<T>) -> u64 {
+    slice.address()
+}
+
 /// The four forms that a slice argument can take.
 pub trait Pointer<'a> {
     /// The device address and the length, unless the argument is absent.

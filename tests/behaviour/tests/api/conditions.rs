@@ -42,6 +42,10 @@ unsafe extern "C" {
     );
 
     #[name = "store_u8"]
+    #[launch(grid = 1, block = 1)]
+    safe fn needs_all_but_three(n: u8, #[len(n - 3)] out: &mut [u8]);
+
+    #[name = "store_u8"]
     #[launch(grid = 1, block = 1, requires = n.is_power_of_two() && n < out.len(), requires = !(n << 1 == 8))]
     safe fn picky(n: u8, out: &mut [u8]);
 
@@ -261,5 +265,79 @@ fn an_error_that_main_returns_shows_its_message() -> Result<()> {
         format!("{error:?}"),
         "the range 0..2 does not lie within a slice of 1 elements"
     );
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_length_that_cannot_overflow_may_still_be_negative_or_too_long() -> Result<()> {
+    let stream = stream();
+    let mut out = stream.zeros(2)?;
+    needs_all_but_three::launch(&stream, (3, &mut out))?;
+    needs_all_but_three::launch(&stream, (5, &mut out))?;
+    assert!(matches!(
+        needs_all_but_three::launch(&stream, (6, &mut out)),
+        Err(Error::TooShort {
+            argument: "out",
+            expression: "n - 3",
+            needed: 3,
+            found: 2,
+            ..
+        })
+    ));
+    assert!(matches!(
+        needs_all_but_three::launch(&stream, (2, &mut out)),
+        Err(Error::Arithmetic {
+            target: "out",
+            expression: "n - 3",
+            ..
+        })
+    ));
+    assert_eq!(stream.download(&out)?, [5, 0]);
+    Ok(())
+}
+
+#[expect(non_upper_case_globals, reason = "they have the names of parameters")]
+mod beside_constants {
+    const n: u8 = 7;
+    const limit: u8 = 3;
+
+    #[kernelbind::kernel]
+    unsafe extern "C" {
+        #[name = "store_u8"]
+        #[launch(grid = 1, block = 1)]
+        pub safe fn takes_n(n: u8, #[len(n)] out: &mut [u8]);
+
+        #[name = "store_u8"]
+        #[launch(grid = 1, block = 1)]
+        pub safe fn takes_limit(limit: u8, #[len(1)] out: &mut [u8]);
+
+        #[name = "store_u8"]
+        #[launch(grid = 1, block = 1)]
+        pub safe fn uses_both(#[from(n + limit)] value: u8, #[len(1)] out: &mut [u8]);
+
+        #[name = "store_u8"]
+        #[launch(grid = 1, block = 1, requires = n < limit)]
+        pub safe fn takes_n_and_uses_limit(n: u8, #[len(1)] out: &mut [u8]);
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA driver"]
+fn a_parameter_hides_a_constant_only_in_its_own_declaration() -> Result<()> {
+    use beside_constants::{takes_limit, takes_n, takes_n_and_uses_limit, uses_both};
+
+    let stream = stream();
+    let mut out = stream.zeros(1)?;
+    takes_n::launch(&stream, (1, &mut out))?;
+    assert_eq!(stream.download(&out)?, [1]);
+    takes_limit::launch(&stream, (9, &mut out))?;
+    assert_eq!(stream.download(&out)?, [9]);
+    uses_both::launch(&stream, (&mut out,))?;
+    assert_eq!(stream.download(&out)?, [10]);
+    takes_n_and_uses_limit::launch(&stream, (2, &mut out))?;
+    let refused = takes_n_and_uses_limit::launch(&stream, (3, &mut out));
+    assert!(matches!(refused, Err(Error::Requirement { .. })));
+    assert_eq!(stream.download(&out)?, [2]);
     Ok(())
 }

@@ -46,4 +46,8 @@ fn swapping_memory(mut x: Buffer<f32>, mut y: Buffer<f32>) {
     std::mem::swap::<Slice<f32>>(&mut x, &mut y.slice_mut(..)); // error
 }
 
+fn bypassing_the_unsafe_function(stream: &Stream, mut out: Buffer<f32>) -> Result<()> {
+    fill::Kernel::run(fill::Kernel(()), stream, None, (4, &mut out)) // error
+}
+
 fn main() {}
