@@ -25,7 +25,7 @@ impl Kept {
         if let Some(&stamp) = self.uses.stamps().first() {
             let _ = WAITING.watch(stamp, self);
         } else {
-            DESTROYER.run(move || now(self.device, ManuallyDrop::into_inner(self.value)));
+            DESTROYER.run(move || drop(now(self.device, ManuallyDrop::into_inner(self.value))));
         }
     }
 }
@@ -42,7 +42,12 @@ pub fn later(device: &'static DeviceState, uses: Clock, value: Box<dyn Send>) {
 
 /// Drops `value` with the device's context current, since another library's drop may rely on that.
 /// Whatever the drop does to the current context is undone.
-pub fn now<T>(device: &DeviceState, value: T) {
-    let _context = device.context.push();
+///
+/// Returns `value` if the driver refuses to push the context, as it does in a host function.
+pub fn now<T>(device: &DeviceState, value: T) -> Result<(), T> {
+    let Ok(_context) = device.context.push() else {
+        return Err(value);
+    };
     drop(value);
+    Ok(())
 }

@@ -114,7 +114,7 @@ impl Drop for Registration {
             .is_some_and(|twin| Arc::strong_count(twin) > 1);
         if let Some(twin) = twin.filter(|_| !is_twin_shared) {
             // The last drop of a twin calls the driver.
-            DESTROYER.run(move || drop_after::now(device, twin));
+            DESTROYER.run(move || drop(drop_after::now(device, twin)));
         }
 
         let mut former = lock(&device.former_streams);

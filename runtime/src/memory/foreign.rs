@@ -69,14 +69,10 @@ impl BlockOwner for ForeignOwner {
         let Some(owner) = lock(&self.0).take() else {
             return;
         };
-        // The owner's drop may call the driver, which not every thread may. In another library's
-        // host function, the driver refuses the push.
-        if uses.is_empty()
-            && thread::is_running()
-            && let Ok(_context) = device.context.push()
-        {
-            drop(owner);
-        } else {
+        // The owner's drop may call the driver, which not every thread may.
+        if !uses.is_empty() || !thread::is_running() {
+            drop_after::later(device, uses, owner);
+        } else if let Err(owner) = drop_after::now(device, owner) {
             drop_after::later(device, uses, owner);
         }
     }

@@ -8,7 +8,7 @@ use std::{mem, ptr};
 
 use cudarc::driver::{CudaContext, CudaStream};
 
-use crate::device::{DeviceState, PerDevice};
+use crate::device::{DeviceState, PerDevice, drop_after};
 use crate::driver::{self, DriverError};
 use crate::error::{Operation, Result};
 use crate::sync::lock;
@@ -86,7 +86,7 @@ impl PausedTracking {
     pub fn new(device: &'static DeviceState) -> Self {
         let mut tracking = lock(TRACKING.get(device));
         tracking.pauses += 1;
-        crate::device::drop_after::now(device, tracking.counted.take());
+        drop(drop_after::now(device, tracking.counted.take()));
         Self(device)
     }
 }
