@@ -8,3 +8,4 @@ pub mod nvcc;
 mod pip;
 mod release;
 pub mod sim;
+mod staging;

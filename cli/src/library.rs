@@ -1,12 +1,12 @@
 //! Installs one of NVIDIA's libraries from its wheel, where builds look for headers.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use kernelbind_build::LIBRARIES;
 
 use crate::release::Release;
+use crate::staging::Staging;
 use crate::{nvcc, pip};
 
 /// The folder of the library `name`, which is installed if it is not there.
@@ -33,20 +33,12 @@ fn folder(name: &str) -> Result<PathBuf> {
 /// Installs the library `name` in place of any earlier copy, and returns its folder.
 pub fn install(name: &str) -> Result<PathBuf> {
     let folder = folder(name)?;
-    let parent = folder.parent().unwrap_or(&folder);
-    fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
+    let staging = Staging::beside(&folder)?;
     eprintln!("installing {name} into {}", folder.display());
-
-    // An install that is cut short must not look like a library.
-    let staging = tempfile::tempdir_in(parent)?;
     let root = unpack(name, &staging.path().join("wheels"))?;
-    let replace = || {
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
-        fs::rename(&root, &folder)
-    };
-    replace().with_context(|| format!("cannot move {name} into {}", folder.display()))?;
+    staging
+        .finish(&root)
+        .with_context(|| format!("cannot move {name} into {}", folder.display()))?;
     Ok(folder)
 }
 

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, io};
 
 use anyhow::{Context, Result, bail, ensure};
 use kernelbind_build::{find_nvcc, install_folder};
 
 use crate::pip::{self, works};
 use crate::release::Release;
+use crate::staging::Staging;
 
 /// The oldest release that the builder supports.
 const OLDEST: Release = Release::new(12, 4);
@@ -90,12 +91,8 @@ fn installed(folder: &Path) -> Option<PathBuf> {
 /// Installs `release` in place of what was installed before.
 fn install(release: Release) -> Result<PathBuf> {
     let folder = folder()?;
-    let parent = folder.parent().unwrap_or(&folder);
-    fs::create_dir_all(parent).with_context(|| format!("cannot create {}", parent.display()))?;
+    let staging = Staging::beside(&folder)?;
     eprintln!("installing nvcc {release} into {}", folder.display());
-
-    // An install that is cut short must not look like a toolkit.
-    let staging = tempfile::tempdir_in(parent)?;
     let unpacked = staging.path().join("cuda");
     // NVIDIA's wheels hold no nvcc before CUDA 13.
     let outcome = if release.major >= 13 {
@@ -111,13 +108,9 @@ fn install(release: Release) -> Result<PathBuf> {
     // Another process may have installed the same release meanwhile, and be using it.
     let is_wanted = |nvcc: &PathBuf| Release::of_nvcc(nvcc).is_ok_and(|it| it == release);
     if installed(&folder).filter(is_wanted).is_none() {
-        let replace = || {
-            if folder.exists() {
-                fs::rename(&folder, staging.path().join("replaced"))?;
-            }
-            fs::rename(&unpacked, &folder)
-        };
-        replace().with_context(|| format!("cannot move nvcc into {}", folder.display()))?;
+        staging
+            .finish(&unpacked)
+            .with_context(|| format!("cannot move nvcc into {}", folder.display()))?;
     }
     installed(&folder).with_context(|| format!("the packages of CUDA {release} hold no nvcc"))
 }
