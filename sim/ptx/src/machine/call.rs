@@ -50,9 +50,8 @@ impl<M: Memory> Machine<'_, M> {
                     .functions
                     .iter()
                     .position(|function| function.address == address);
-                found.ok_or_else(|| Stop {
-                    kind: FaultKind::Invalid(format!("there is no function at {address:#x}")),
-                    lane,
+                found.ok_or_else(|| {
+                    Stop::invalid(format!("there is no function at {address:#x}"), lane)
                 })?
             }
             Callee::Printf | Callee::AssertFail => {
@@ -68,10 +67,10 @@ impl<M: Memory> Machine<'_, M> {
             &program.functions[function],
         );
         if function == 0 || call.arguments.len() != callee.params.len() {
-            return Err(Stop {
-                kind: FaultKind::Invalid("a call does not match the function called".into()),
+            return Err(Stop::invalid(
+                "a call does not match the function called",
                 lane,
-            });
+            ));
         }
         let rows = path.frame.rows + caller.registers;
         let local = (path.frame.local + caller.frame_size).next_multiple_of(callee.frame_align);

@@ -4,10 +4,10 @@ use super::addresses::Addresses;
 use super::block::Common;
 use super::warp::{Frame, Warp};
 use super::{Machine, Outcome, Stop};
+use crate::Memory;
 use crate::lanes::{Mask, Registers, Row};
 use crate::matrix::{MatrixOp, RowStarts, Transfer};
 use crate::program::{Step, Window};
-use crate::{FaultKind, Memory};
 
 /// The GPU moves the rows of a matrix in pieces of this many bytes, to which they must be aligned.
 const ROW_ALIGNMENT: usize = 16;
@@ -26,7 +26,7 @@ impl<M: Memory> Machine<'_, M> {
             let why = format!(
                 "all 32 lanes of a warp must execute a tensor-core instruction together, but only lanes {active:#010x} do"
             );
-            return Err(invalid(why, active.trailing_zeros() as usize));
+            return Err(Stop::invalid(why, active.trailing_zeros() as usize));
         }
         let mut registers = frame.registers(self.program, &mut warp.rows);
         let mut spaces = self.spaces(&mut block.shared, &mut warp.local);
@@ -89,8 +89,8 @@ fn row_starts<E>(
                 .iter()
                 .position(is_elsewhere)
             {
-                return Err(invalid(
-                    "`ldmatrix` and `stmatrix` work only on shared memory".into(),
+                return Err(Stop::invalid(
+                    "`ldmatrix` and `stmatrix` work only on shared memory",
                     lane,
                 ));
             }
@@ -101,11 +101,11 @@ fn row_starts<E>(
             let given = |lane: usize| (firsts[lane], strides[lane] as u32);
             if let Some(lane) = (1..32).find(|&lane| given(lane) != given(0)) {
                 let why = "all lanes of a warp must give `wmma` the same address and stride";
-                return Err(invalid(why.into(), lane));
+                return Err(Stop::invalid(why, lane));
             }
             if Window::containing(firsts[0]).is_some_and(|window| window != Window::Shared) {
-                return Err(invalid(
-                    "`wmma` works only on global and shared memory".into(),
+                return Err(Stop::invalid(
+                    "`wmma` works only on global and shared memory",
                     0,
                 ));
             }
@@ -118,11 +118,4 @@ fn row_starts<E>(
     };
     addresses.check_alignment()?;
     Ok(addresses.of_lane)
-}
-
-fn invalid<E>(why: String, lane: usize) -> Stop<E> {
-    Stop {
-        kind: FaultKind::Invalid(why),
-        lane,
-    }
 }

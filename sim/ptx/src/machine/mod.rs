@@ -67,6 +67,16 @@ struct Stop<E> {
     lane: usize,
 }
 
+impl<E> Stop<E> {
+    /// The lane did something that PTX does not allow.
+    fn invalid(why: impl Into<String>, lane: usize) -> Self {
+        Self {
+            kind: FaultKind::Invalid(why.into()),
+            lane,
+        }
+    }
+}
+
 type Outcome<T, M> = Result<T, Stop<<M as Memory>::Error>>;
 
 pub(crate) fn run<M: Memory>(

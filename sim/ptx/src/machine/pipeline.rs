@@ -4,9 +4,9 @@ use super::addresses::Addresses;
 use super::block::Common;
 use super::warp::{Frame, Warp};
 use super::{Machine, Outcome, Stop};
+use crate::Memory;
 use crate::lanes::{Mask, lanes, select};
 use crate::program::{Addressing, AsyncCopy, Step, Window};
-use crate::{FaultKind, Memory};
 
 const SHARED: Addressing = Addressing::Within(Window::Shared);
 
@@ -61,10 +61,7 @@ impl<M: Memory> Machine<'_, M> {
                 (to.of_lane[lane], lengths[lane] as u32 as usize, [0; 16]);
             if length > size {
                 let why = format!("a {size}-byte `cp.async` cannot read {length} bytes");
-                return Err(Stop {
-                    kind: FaultKind::Invalid(why),
-                    lane,
-                });
+                return Err(Stop::invalid(why, lane));
             }
             // A bad target is reported here, not at the wait.
             spaces.read(SHARED, to, lane, &mut [0; 16][..size])?;

@@ -72,13 +72,6 @@ fn refused<E>(lane: usize) -> impl FnOnce(E) -> Stop<E> {
     }
 }
 
-fn forbidden<E>(why: &str, lane: usize) -> Stop<E> {
-    Stop {
-        kind: FaultKind::Invalid(why.to_owned()),
-        lane,
-    }
-}
-
 impl<M: Memory> Spaces<'_, M> {
     #[inline]
     fn writable(
@@ -100,7 +93,9 @@ impl<M: Memory> Spaces<'_, M> {
             }
             Window::Local => &mut self.local[lane],
             Window::Grid => &mut *self.grid,
-            Window::Param => return Err(forbidden("a kernel's parameters are read-only", lane)),
+            Window::Param => {
+                return Err(Stop::invalid("a kernel's parameters are read-only", lane));
+            }
         };
         bytes
             .get_mut(within_window(address, size))
@@ -125,7 +120,7 @@ impl<M: Memory> Spaces<'_, M> {
                 return found.ok_or_else(|| out_of_bounds(address, size, lane));
             }
         };
-        Err(forbidden(&why, lane))
+        Err(Stop::invalid(why, lane))
     }
 
     #[inline]
@@ -182,7 +177,7 @@ impl<M: Memory> Spaces<'_, M> {
                 .atomic(address, size, |bytes| change(bytes, false))
                 .map_err(refused(lane))?,
             Some(Window::Local) => {
-                return Err(forbidden("atomics do not work on local memory", lane));
+                return Err(Stop::invalid("atomics do not work on local memory", lane));
             }
             Some(window) => change(
                 self.writable(addressing, window, address, size, lane)?,

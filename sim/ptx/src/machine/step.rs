@@ -123,10 +123,7 @@ impl<M: Memory> Machine<'_, M> {
                 let number =
                     warp.registers(self.program, path.frame).get(source)[lane] as u32 as usize;
                 if number >= BARRIERS {
-                    return Err(Stop {
-                        kind: FaultKind::Invalid(format!("there is no barrier {number}")),
-                        lane,
-                    });
+                    return Err(Stop::invalid(format!("there is no barrier {number}"), lane));
                 }
                 path.state = State::Barrier(number);
             }

@@ -105,7 +105,7 @@ fn execute<M: Memory>(
     }
 
     let Some(barrier) = mbarriers.get_mut(&at) else {
-        return Err(invalid(
+        return Err(Stop::invalid(
             "no `mbarrier.init` of this block has that address",
             lane,
         ));
@@ -158,7 +158,7 @@ impl Tile {
             Window::containing(address),
             Some(Window::Local | Window::Shared)
         ) {
-            return Err(invalid(
+            return Err(Stop::invalid(
                 "a tensor map must be a `__grid_constant__` parameter, or in constant or global memory",
                 lane,
             ));
@@ -166,7 +166,7 @@ impl Tile {
         let mut bytes = [0; 128];
         spaces.read(Addressing::Generic, address, lane, &mut bytes)?;
         let Some(map) = TensorMap::decode(&bytes) else {
-            return Err(invalid("these bytes are not a tensor map", lane));
+            return Err(Stop::invalid("these bytes are not a tensor map", lane));
         };
         if map.dimensions.len() != corner.len() {
             let why = format!(
@@ -174,18 +174,18 @@ impl Tile {
                 corner.len(),
                 map.dimensions.len()
             );
-            return Err(invalid(&why, lane));
+            return Err(Stop::invalid(why, lane));
         }
         let row = usize::from(map.dimensions[0].tile) * map.element_bytes();
         if map.swizzle != 0 && row != usize::from(map.swizzle) {
-            return Err(invalid(
+            return Err(Stop::invalid(
                 "a tile whose rows are shorter than its swizzle is not interpreted",
                 lane,
             ));
         }
         let corner: Vec<i32> = corner.iter().map(|&at| at as i32).collect();
         if i64::from(corner[0]) * map.element_bytes() as i64 % 16 != 0 {
-            return Err(invalid(
+            return Err(Stop::invalid(
                 "a tile must start at a multiple of 16 bytes in its first dimension",
                 lane,
             ));
@@ -220,11 +220,4 @@ fn check_alignment<M: Memory>(
         },
         lane,
     })
-}
-
-fn invalid<E>(why: &str, lane: usize) -> Stop<E> {
-    Stop {
-        kind: FaultKind::Invalid(why.into()),
-        lane,
-    }
 }

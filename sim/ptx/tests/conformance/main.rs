@@ -10,7 +10,7 @@ mod support;
 
 use cases::{BLOCK, Case, HEADER, THREADS};
 use kernelbind_sim_ptx::Module;
-use support::{Heap, shape};
+use support::{Heap, assert_none_differ, records, shape};
 
 fn words(bytes: &[u8]) -> Vec<u64> {
     bytes
@@ -54,34 +54,18 @@ fn describe(case: &Case, results: &[u64], wrong: impl Iterator<Item = (usize, u6
 
 /// Checks the cases of one kind. `compare` takes a case's number, the case, its results and its record.
 fn check(approximate: bool, compare: impl Fn(usize, &Case, &[u64], &str) -> Result<(), String>) {
-    let records: Vec<_> = include_str!("gpu.txt")
-        .lines()
-        .filter_map(|line| line.split_once('\t'))
-        .collect();
     let cases = cases::all();
-    assert!(
-        cases
-            .iter()
-            .map(|case| &case.name)
-            .eq(records.iter().map(|record| record.0)),
-        "the cases have changed: record them again"
-    );
+    let records = records(include_str!("gpu.txt"), cases.iter().map(|case| &case.name));
     let chosen = cases
         .iter()
         .enumerate()
         .filter(|(_, case)| case.is_approximate() == approximate);
     let failures = chosen.filter_map(|(number, case)| {
         let outcome =
-            run(case).and_then(|results| compare(number, case, &results, records[number].1));
+            run(case).and_then(|results| compare(number, case, &results, records[number]));
         outcome.err().map(|error| format!("{}: {error}", case.name))
     });
-    let failures: Vec<_> = failures.collect();
-    assert!(
-        failures.is_empty(),
-        "{} cases differ from the GPU:\n{}",
-        failures.len(),
-        failures.join("\n")
-    );
+    assert_none_differ(&Vec::from_iter(failures));
 }
 
 #[test]

@@ -146,3 +146,25 @@ pub fn compile_for(architecture: &str, file: &str, flags: &[&str]) -> String {
     );
     String::from_utf8(output.stdout).unwrap()
 }
+
+/// What the text of a `gpu.txt` records for each case. It must list exactly the cases `names`, in their order.
+pub fn records<'a>(text: &str, names: impl Iterator<Item = &'a String>) -> Vec<&str> {
+    let lines = text.lines().filter_map(|line| line.split_once('\t'));
+    let (recorded_names, records): (Vec<&str>, Vec<&str>) = lines.unzip();
+    assert!(
+        names.eq(recorded_names),
+        "the cases have changed: record them again"
+    );
+    records
+}
+
+/// `failures` describe the cases whose results are not the GPU's.
+#[track_caller]
+pub fn assert_none_differ(failures: &[String]) {
+    assert!(
+        failures.is_empty(),
+        "{} cases differ from the GPU:\n{}",
+        failures.len(),
+        failures.join("\n")
+    );
+}

@@ -10,7 +10,7 @@ mod support;
 
 use cases::{BYTES, Case, HEADER, digest};
 use kernelbind_sim_ptx::Module;
-use support::{Heap, shape};
+use support::{Heap, assert_none_differ, records, shape};
 
 fn run(case: &Case) -> Vec<u8> {
     let module = Module::parse(&(HEADER.to_owned() + &case.entry("case"))).unwrap();
@@ -42,22 +42,12 @@ fn describe(results: &[u8], gpu: &[u8]) -> String {
 
 #[test]
 fn every_form_gives_the_gpus_bits() {
-    let records: Vec<_> = include_str!("gpu.txt")
-        .lines()
-        .filter_map(|line| line.split_once('\t'))
-        .collect();
     let cases = cases::all();
-    assert!(
-        cases
-            .iter()
-            .map(|case| &case.name)
-            .eq(records.iter().map(|record| record.0)),
-        "the cases have changed: record them again"
-    );
+    let records = records(include_str!("gpu.txt"), cases.iter().map(|case| &case.name));
     let full = std::env::var_os("KERNELBIND_GPU_RESULTS").map(|path| std::fs::read(path).unwrap());
     let mut start = 0;
     let mut failures = Vec::new();
-    for (case, (_, recorded)) in cases.iter().zip(records) {
+    for (case, recorded) in cases.iter().zip(records) {
         let results = run(case);
         if digest(&results) != recorded {
             let details = full.as_ref().map(|full| describe(&results, &full[start..]));
@@ -65,10 +55,5 @@ fn every_form_gives_the_gpus_bits() {
         }
         start += results.len();
     }
-    assert!(
-        failures.is_empty(),
-        "{} cases differ from the GPU:\n{}",
-        failures.len(),
-        failures.join("\n")
-    );
+    assert_none_differ(&failures);
 }

@@ -1,6 +1,8 @@
 //! Small generated kernels, one for each form of an instruction. The test and the recorder share them.
 
 mod convert;
+#[path = "../../support/digest.rs"]
+mod digest;
 mod float;
 mod integer;
 mod operands;
@@ -72,10 +74,7 @@ ret;
                 .collect();
             return values.join(" ");
         }
-        let digest = results
-            .iter()
-            .fold(0, |digest, &result| operands::mix(digest ^ result));
-        format!("{:012x}", digest >> 16)
+        digest::of_words(results.iter().copied())
     }
 }
 

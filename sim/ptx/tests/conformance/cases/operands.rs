@@ -1,16 +1,9 @@
 //! Operands for the cases: every pair of edge values, then seeded ones.
 
 use super::THREADS;
+use super::digest::mix;
 
 const EDGES: usize = 32;
-
-/// Scrambles 64 bits.
-pub fn mix(value: u64) -> u64 {
-    let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let value = (value ^ value >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    let value = (value ^ value >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    value ^ value >> 32
-}
 
 /// Each thread's operands of the given types.
 pub fn generate(types: &[String]) -> Vec<[u64; 4]> {

@@ -3,13 +3,15 @@
 //! A block is one warp. Fragments go between registers and memory with plain loads and stores, so a case shows which
 //! lane and register hold each element, and no instruction can hide another's mistake.
 
+#[path = "../../support/digest.rs"]
+mod digest;
 mod moves;
 mod products;
 mod values;
 
 use std::ops::Range;
 
-use values::{Kind, Random, mix};
+use values::{Kind, Random};
 
 /// The start of a module of cases.
 pub const HEADER: &str = ".version 8.3\n.target sm_90\n.address_size 64\n";
@@ -82,8 +84,7 @@ pub fn all() -> Vec<Case> {
 /// What is kept of a run.
 pub fn digest(results: &[u8]) -> String {
     let words = results.as_chunks().0.iter();
-    let digest = words.fold(0, |digest, &word| mix(digest ^ u64::from_le_bytes(word)));
-    format!("{:012x}", digest >> 16)
+    digest::of_words(words.map(|&word| u64::from_le_bytes(word)))
 }
 
 /// The shapes of `wmma`, each with its types of factor and of accumulator.

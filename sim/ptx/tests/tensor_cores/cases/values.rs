@@ -1,6 +1,7 @@
 //! Seeded operands for products, in kinds that each bring out one side of the arithmetic.
 
 use super::bytes_of;
+use super::digest::mix;
 
 /// What a block's floats are like. Integers are random, apart from the accumulators of the last kinds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -39,14 +40,6 @@ impl Kind {
         Self::Edges,
         Self::AnyBits,
     ];
-}
-
-/// Scrambles 64 bits.
-pub fn mix(value: u64) -> u64 {
-    let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let value = (value ^ value >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    let value = (value ^ value >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    value ^ value >> 32
 }
 
 /// A float type's bits of fraction and its exponent's bias. `tf32` is given all of `f32`'s bits.
