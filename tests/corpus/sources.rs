@@ -1,4 +1,4 @@
-//! Finds other projects' sources. The builder's benchmark uses this too.
+//! Finds other projects' sources. Other tests' build scripts and the builder's benchmark use this too.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

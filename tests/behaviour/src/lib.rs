@@ -1,8 +1,10 @@
 //! What kernelbind's tests share.
 
 pub mod foreign;
+mod gate;
 pub mod pages;
 pub mod program;
+pub mod steps;
 pub mod variables;
 
 use std::env;
@@ -12,6 +14,8 @@ use std::time::{Duration, Instant};
 
 use kernelbind::{Device, Result, Stream, StreamOptions, kernel};
 use kernelbind_sim_control::Simulator;
+
+pub use crate::gate::Gate;
 
 /// Where the builder left its results for this package.
 pub const OUT_DIR: &str = env!("OUT_DIR");

@@ -1,19 +1,8 @@
-namespace {
-
-__device__ unsigned long long nanoseconds() {
-    unsigned long long now = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : : "memory");
-    return now;
-}
-
-}  // namespace
+#include "delay.cuh"
 
 // One block, so that other streams have the rest of the GPU to race with it.
 extern "C" __global__ void slow_copy(unsigned microseconds, size_t n, const unsigned* from, unsigned* to) {
-    if (threadIdx.x == 0) {
-        const unsigned long long end = nanoseconds() + 1000ULL * microseconds;
-        while (nanoseconds() < end) __nanosleep(1000);
-    }
+    if (threadIdx.x == 0) delay(microseconds);
     __syncthreads();
     for (size_t i = threadIdx.x; i < n; i += blockDim.x) to[i] = from[i];
 }

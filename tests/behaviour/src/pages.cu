@@ -1,3 +1,5 @@
+#include "delay.cuh"
+
 struct PagedJob {
     unsigned* pool;
     const unsigned* from;
@@ -8,22 +10,9 @@ struct PagedJob {
     unsigned salt;
 };
 
-namespace {
-
-__device__ unsigned long long nanoseconds() {
-    unsigned long long now = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : : "memory");
-    return now;
-}
-
-}  // namespace
-
 // After a delay, mixes the pages of the table `from` into those of the table `to`. It has one block.
 extern "C" __global__ void mix_pages(unsigned microseconds, PagedJob job) {
-    if (threadIdx.x == 0 && microseconds > 0) {
-        const unsigned long long end = nanoseconds() + 1000ULL * microseconds;
-        while (nanoseconds() < end) __nanosleep(1000);
-    }
+    if (threadIdx.x == 0 && microseconds > 0) delay(microseconds);
     __syncthreads();
     for (unsigned page = 0; page < job.to_count; ++page) {
         unsigned* out = job.pool + size_t{job.to[page]} * job.page_len;

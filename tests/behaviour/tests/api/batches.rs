@@ -5,30 +5,10 @@ use std::thread;
 
 use kernelbind::{Buffer, Error, LaunchRecorder, Result, Stream, StreamOptions, Until};
 use kernelbind_tests::program::mixed;
+use kernelbind_tests::steps::{holding_a_step, step};
 use kernelbind_tests::{
     SLOW, alone, batched, counting, device, eventually, exchange, mix, slow_copy, stream,
 };
-
-/// Four launches that add to `x`, the first of them with `salt`.
-fn step(stream: &Stream, x: &mut Buffer<u32>, model: &mut [u32], salt: u32) -> Result<()> {
-    for salt in [salt, 1, 2, 3] {
-        mixed(model, salt, &vec![0; model.len()], None);
-        mix::launch(stream, (salt, None, None, x))?;
-    }
-    Ok(())
-}
-
-/// A batched stream that has made a graph of [`step`], and holds the next step back.
-fn holding_a_step() -> Result<(Stream, Buffer<u32>, [u32; 4])> {
-    let (stream, mut model) = (batched(), [0; 4]);
-    let mut x = stream.zeros(4)?;
-    for _ in 0..3 {
-        stream.synchronize()?;
-        step(&stream, &mut x, &mut model, 7)?;
-    }
-    assert_eq!(stream.batch_counters().graphs, 1);
-    Ok((stream, x, model))
-}
 
 #[test]
 #[ignore = "needs a CUDA driver"]
@@ -176,7 +156,7 @@ fn send_for_each_need() -> Result<()> {
         &|_, x| thread::scope(|scope| scope.spawn(|| other.download(x)).join().unwrap()).map(drop),
     ];
     for (index, need) in needs.into_iter().enumerate() {
-        let (stream, x, model) = holding_a_step()?;
+        let (stream, x, model) = holding_a_step::<4>()?;
         need(&stream, &x)?;
         assert_eq!(stream.batch_counters().replayed, 2, "need {index}");
         assert_eq!(stream.download(&x)?, model, "need {index}");
@@ -187,13 +167,13 @@ fn send_for_each_need() -> Result<()> {
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn a_query_or_a_drop_has_the_batch_sent_in_the_background() -> Result<()> {
-    let (stream, x, model) = holding_a_step()?;
+    let (stream, x, model) = holding_a_step::<4>()?;
     eventually(|| stream.is_idle().unwrap());
     assert_eq!(stream.batch_counters().replayed, 2);
     assert_eq!(stream.download(&x)?, model);
 
     // Memory that is dropped with a held use is freed only once that use has run.
-    let (stream, x, _) = holding_a_step()?;
+    let (stream, x, _) = holding_a_step::<4>()?;
     let pool = device().new_pool()?;
     pool.set_cache_limit(0);
     stream.copy(&x, &mut stream.alloc_in(&pool, 4)?)?;
@@ -207,7 +187,7 @@ fn a_query_or_a_drop_has_the_batch_sent_in_the_background() -> Result<()> {
 #[ignore = "needs a CUDA driver"]
 fn a_batch_that_is_sent_is_not_held_up_by_the_wait_of_the_next_operation() {
     alone(|| {
-        let (stream, x, model) = holding_a_step()?;
+        let (stream, x, model) = holding_a_step::<4>()?;
         let [stalled, reader] = kernelbind_tests::streams();
         let (mut late, mut y) = (stalled.zeros::<u32>(4)?, reader.zeros(4)?);
         let (gate, (sender, opened)) = (device().new_signal(0)?, mpsc::channel());
@@ -228,7 +208,7 @@ fn a_batch_that_is_sent_is_not_held_up_by_the_wait_of_the_next_operation() {
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn giving_out_the_handle_ends_batching_unless_it_is_for_commits() -> Result<()> {
-    let (stream, mut x, mut model) = holding_a_step()?;
+    let (stream, mut x, mut model) = holding_a_step::<4>()?;
     // SAFETY: the handle is only compared.
     let handle = unsafe { stream.to_raw_for_commits() };
     let used = LaunchRecorder::new(&stream, "library")
@@ -247,7 +227,7 @@ fn giving_out_the_handle_ends_batching_unless_it_is_for_commits() -> Result<()> 
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn checks_fail_at_the_call_and_leave_the_batch_whole() -> Result<()> {
-    let (stream, mut x, model) = holding_a_step()?;
+    let (stream, mut x, model) = holding_a_step::<4>()?;
     let short = self::stream().zeros(1)?;
     let refused = mix::launch(&stream, (1, Some(&short), None, &mut x));
     assert!(matches!(refused, Err(Error::TooShort { .. })));
@@ -263,7 +243,7 @@ fn checks_fail_at_the_call_and_leave_the_batch_whole() -> Result<()> {
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn the_same_code_can_be_captured_on_a_batched_stream() -> Result<()> {
-    let (stream, x, mut model) = holding_a_step()?;
+    let (stream, x, mut model) = holding_a_step::<4>()?;
     let mut graph = stream.capture(x, |x, stream| {
         step(stream, x, &mut model, 9)?;
         stream.flush()

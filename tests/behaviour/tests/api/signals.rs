@@ -6,27 +6,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use kernelbind::{LaunchRecorder, Result, Signal, Stream, StreamOptions, Until};
-use kernelbind_tests::{LARGE, alone, counting, device, mix, slow_copy, stream, streams};
-
-/// Holds streams back until it is opened or dropped, so that a failing test does not hang.
-struct Gate(Signal);
-
-impl Gate {
-    fn new() -> Result<Self> {
-        device().new_signal(0).map(Self)
-    }
-
-    fn hold(&self, stream: &Stream) -> Result<()> {
-        stream.wait_value(&self.0, Until::Equals(1))
-    }
-}
-
-impl Drop for Gate {
-    fn drop(&mut self) {
-        self.0.set(1);
-    }
-}
+use kernelbind::{LaunchRecorder, StreamOptions, Until};
+use kernelbind_tests::{Gate, LARGE, alone, counting, device, mix, slow_copy, stream, streams};
 
 #[test]
 #[ignore = "needs a CUDA driver"]

@@ -2,31 +2,10 @@
 
 use kernelbind::arrow::Schema;
 use kernelbind::dlpack::{Abi, Tensor};
-use kernelbind::{Buffer, Column, ForeignMemory, Readiness, Result, Slice, Stream};
+use kernelbind::{Column, ForeignMemory, Readiness, Result};
 use kernelbind_tests::foreign::{self, address, untracked};
-use kernelbind_tests::program::mixed;
-use kernelbind_tests::{alone, batched, mix, stream};
-
-/// The fewest launches that become a graph.
-fn step(stream: &Stream, x: &mut Slice<u32>, model: &mut [u32; 1]) -> Result<()> {
-    for salt in 1..=4 {
-        mixed(model, salt, &[0], None);
-        mix::launch(stream, (salt, None, None, x))?;
-    }
-    Ok(())
-}
-
-/// A batched stream that holds back a step on the buffer, and what the buffer will hold after it.
-fn holding_a_step() -> Result<(Stream, Buffer<u32>, [u32; 1])> {
-    let (stream, mut model) = (batched(), [0]);
-    let mut x = stream.zeros(1)?;
-    for _ in 0..3 {
-        stream.synchronize()?;
-        step(&stream, &mut x, &mut model)?;
-    }
-    assert_eq!(stream.batch_counters().replayed, 1);
-    Ok((stream, x, model))
-}
+use kernelbind_tests::steps::{holding_a_step, step};
+use kernelbind_tests::{alone, batched, stream};
 
 #[test]
 #[ignore = "needs a CUDA driver"]
@@ -37,7 +16,7 @@ fn the_launches_between_two_library_calls_are_replayed() -> Result<()> {
     let (mut x, mut y) = (ours.zeros(1)?, ours.zeros(1)?);
     ours.flush()?;
     for _ in 0..5 {
-        step(&ours, &mut x, &mut model)?;
+        step(&ours, &mut x, &mut model, 7)?;
         let copied = ours.lend_to_cudarc("copy", (&x, &mut y), |_, (x, mut y)| {
             handle.memcpy_dtod(&x, &mut y)
         });
@@ -52,7 +31,7 @@ fn the_launches_between_two_library_calls_are_replayed() -> Result<()> {
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn to_cudarc_ends_batching_even_after_to_cudarc_for_lending() -> Result<()> {
-    let (ours, x, model) = holding_a_step()?;
+    let (ours, x, model) = holding_a_step::<1>()?;
     // SAFETY: it is not used before `to_cudarc`.
     let for_lending = unsafe { ours.to_cudarc_for_lending() }?;
     let theirs = ours.to_cudarc()?;
@@ -67,7 +46,7 @@ fn to_cudarc_ends_batching_even_after_to_cudarc_for_lending() -> Result<()> {
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn lending_without_the_promise_ends_batching() -> Result<()> {
-    let (ours, x, _) = holding_a_step()?;
+    let (ours, x, _) = holding_a_step::<1>()?;
     ours.lend_to_cudarc("nothing", &x, |_, _| ())?;
     assert!(!ours.is_batched());
     Ok(())
@@ -83,7 +62,7 @@ fn a_dlpack_consumer_sees_the_work_that_was_held_back() {
 fn export_to_each_kind_of_consumer() -> Result<()> {
     let theirs = untracked().new_stream().unwrap();
     for number in [theirs.cu_stream() as i64, -1] {
-        let (ours, x, model) = holding_a_step()?;
+        let (ours, x, model) = holding_a_step::<1>()?;
         let (data, seen) = (x.as_raw().address(), theirs.alloc_zeros::<u32>(1).unwrap());
         // SAFETY: the stream outlives the tensor.
         let tensor = unsafe { Tensor::export(Column::from(x), Some(number), Abi::Versioned) }?;
@@ -103,7 +82,7 @@ fn export_to_each_kind_of_consumer() -> Result<()> {
 #[test]
 #[ignore = "needs a CUDA driver"]
 fn an_arrow_arrays_event_covers_the_work_that_was_held_back() -> Result<()> {
-    let (ours, x, model) = holding_a_step()?;
+    let (ours, x, model) = holding_a_step::<1>()?;
     let (array, consumer) = (ours.export_arrow(Column::from(x))?, stream());
     // SAFETY: it is our own export.
     let column = unsafe { consumer.import_arrow::<u32>(&Schema::of::<u32>()?, array) }?;
@@ -123,9 +102,9 @@ fn no_batch_spans_the_end_of_a_hand_off() -> Result<()> {
         // SAFETY: the buffer is left alone until the import has ended.
         let memory = unsafe { ForeignMemory::new(x.as_raw().address(), 1, readiness) };
         let mut imported = ours.import(memory)?;
-        step(&ours, imported.try_mut()?, &mut model)?;
+        step(&ours, imported.try_mut()?, &mut model, 7)?;
         drop(imported);
-        step(&ours, &mut x, &mut model)?;
+        step(&ours, &mut x, &mut model, 7)?;
     }
     assert_eq!(ours.download(&x)?, model);
     assert!(ours.batch_counters().replayed > 0);

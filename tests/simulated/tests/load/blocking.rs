@@ -6,9 +6,7 @@ use std::thread;
 use kernelbind::{Buffer, Column, ForeignMemory, Readiness, Result, Stream};
 use kernelbind_sim_control::BlockedBy;
 use kernelbind_simulated::{calls, simulator};
-use kernelbind_tests::{alone, batched, device, eventually, mix, stream, streams};
-
-use crate::Gate;
+use kernelbind_tests::{Gate, alone, batched, device, eventually, mix, stream, streams};
 
 /// Runs `test` while another thread is blocked by `cause` in `block`, which gets the held-back `stream`.
 fn beside_blocked_call(

@@ -1,15 +1,13 @@
 //! A device with no pools, one that reads pageable memory itself, an older driver, peers, and a forked child.
 
+use crate::pending::most_reserved;
 use kernelbind::{Device, Error, Result};
 use kernelbind_sim_control::Scope;
 use kernelbind_simulated::{calls, simulator};
 use kernelbind_tests::program::{self, Commons};
 use kernelbind_tests::{
-    alone, counting, device, message, mix, new_ptx_and_cubin, rerun_alone, stream,
+    Gate, alone, counting, device, message, mix, new_ptx_and_cubin, rerun_alone, stream,
 };
-
-use crate::Gate;
-use crate::pending::most_reserved;
 
 const KIB: usize = 1 << 10;
 

@@ -5,9 +5,7 @@ use std::thread;
 use kernelbind::{MemoryPool, Result};
 use kernelbind_sim_control::BlockedBy;
 use kernelbind_simulated::{calls, simulator};
-use kernelbind_tests::{alone, device, eventually, stream, streams};
-
-use crate::Gate;
+use kernelbind_tests::{Gate, alone, device, eventually, stream, streams};
 
 const KIB: usize = 1 << 10;
 

@@ -2,9 +2,7 @@
 
 use kernelbind_sim_control::Scope;
 use kernelbind_simulated::{calls, simulator};
-use kernelbind_tests::{alone, batched, device, mix, stream, streams};
-
-use crate::Gate;
+use kernelbind_tests::{Gate, alone, batched, device, mix, stream, streams};
 
 const MIB: usize = 1 << 20;
 
