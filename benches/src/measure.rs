@@ -4,9 +4,14 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use crate::bare;
+
 /// Some streams are steadily a few percent quicker than others, so the contenders are set up anew
-/// this many times.
-const SETUPS: usize = 8;
+/// at least this many times.
+const FEWEST_SETUPS: usize = 8;
+/// A quick case goes on for this long, since a host's speed changes from one moment to the next.
+const SHORTEST_CASE: Duration = Duration::from_millis(1500);
+const MOST_SETUPS: usize = 32;
 const WARM_UP_BATCHES: usize = 3;
 const BATCHES: usize = 16;
 
@@ -83,7 +88,11 @@ pub fn print_line(label: &str, ours: f64, baseline: f64) {
 /// Prints a line for us and for each peer, and returns our median and the baseline's.
 pub fn report(name: &str, set_up: impl Fn() -> Case) -> (f64, f64) {
     let (mut labels, mut times) = (Vec::new(), Vec::new());
-    for _ in 0..SETUPS {
+    let start = Instant::now();
+    for setups in 0..MOST_SETUPS {
+        if setups >= FEWEST_SETUPS && start.elapsed() > SHORTEST_CASE {
+            break;
+        }
         let case = set_up();
         let (peers, mut batches): (Vec<_>, Vec<_>) = case.peers.into_iter().unzip();
         batches.splice(..0, [case.baseline, case.ours]);
@@ -102,6 +111,8 @@ pub fn report(name: &str, set_up: impl Fn() -> Case) -> (f64, f64) {
                 times[index].extend((round >= WARM_UP_BATCHES).then_some(time));
             }
         }
+        drop(batches);
+        bare::destroy_streams();
     }
     let medians: Vec<f64> = times.iter_mut().map(|times| median(times)).collect();
     for (label, &median) in labels.iter().zip(&medians[1..]) {

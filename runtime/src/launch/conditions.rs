@@ -8,7 +8,7 @@ use crate::error::{Error, Result, fail};
 
 impl Kernel {
     /// The value that an expression gives to `target`.
-    #[inline]
+    #[inline(always)]
     fn value<T>(
         &self,
         target: &'static str,
@@ -22,7 +22,7 @@ impl Kernel {
     }
 
     /// The error of an expression that gives `target` no value.
-    #[inline]
+    #[inline(always)]
     pub fn no_value<T>(&self, target: &'static str, expression: &'static str) -> Result<T> {
         fail(Error::Arithmetic {
             operation: self.operation,
@@ -32,7 +32,7 @@ impl Kernel {
     }
 
     /// `#[len]`.
-    #[inline]
+    #[inline(always)]
     pub fn check_len<'a>(
         &self,
         slice: &impl Pointer<'a>,
@@ -77,7 +77,7 @@ impl Kernel {
     }
 
     /// `#[align]`. An empty slice has nothing to misalign.
-    #[inline]
+    #[inline(always)]
     pub fn check_align<'a>(
         &self,
         slice: &impl Pointer<'a>,
@@ -105,7 +105,7 @@ impl Kernel {
     }
 
     /// `requires`.
-    #[inline]
+    #[inline(always)]
     pub fn require(&self, condition: &'static str, holds: Option<bool>) -> Result<()> {
         if self.value("requires", condition, holds)? {
             Ok(())

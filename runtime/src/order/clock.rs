@@ -13,8 +13,16 @@ pub struct Stamp {
 }
 
 /// For each stream, the latest of some set of operations. It is sorted by stream.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Clock(SmallVec<[Stamp; 4]>);
+#[derive(Debug, Default, PartialEq)]
+pub struct Clock(SmallVec<[Stamp; 5]>);
+
+impl Clone for Clock {
+    /// One copy of the memory. A derived clone would copy one stamp at a time.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Clock {
     #[inline]
@@ -27,16 +35,6 @@ impl Clock {
         self.0.is_empty()
     }
 
-    /// Whether it has no operation of another stream than `stream`.
-    #[inline]
-    pub fn is_only_of(&self, stream: StreamIndex) -> bool {
-        match self.stamps() {
-            [] => true,
-            [only] => only.stream == stream,
-            _ => false,
-        }
-    }
-
     /// Whether it has `stamp`, or a later operation of the same stream.
     #[inline]
     pub fn covers(&self, stamp: Stamp) -> bool {
@@ -46,11 +44,13 @@ impl Clock {
 
     #[inline]
     pub fn insert(&mut self, stamp: Stamp) {
-        // Most clocks have one stream.
-        match self.0.first_mut() {
-            Some(first) if first.stream == stamp.stream => first.tick = first.tick.max(stamp.tick),
-            None => self.0.push(stamp),
-            Some(_) => self.insert_sorted(stamp),
+        // Most clocks have one stream or two.
+        match &mut *self.0 {
+            [known, ..] | [.., known] if known.stream == stamp.stream => {
+                known.tick = known.tick.max(stamp.tick);
+            }
+            [] => self.0.push(stamp),
+            _ => self.insert_sorted(stamp),
         }
     }
 

@@ -11,6 +11,7 @@
 use std::mem;
 use std::ops::Range;
 
+use super::uses::Uses;
 use super::{Bytes, Clock, EventLogs, Mode, Stamp, StreamIndex};
 
 /// The most entries in a node. An access adds up to two before the node is split, which makes 32.
@@ -24,10 +25,31 @@ pub struct History {
     /// The accesses to the whole allocation.
     whole: Uses,
     root: Node,
+    streams: Streams,
     segments: usize,
     /// How many segments the last compaction left.
     compacted: usize,
     spare: Spare,
+}
+
+/// Whose operations a history has.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Streams {
+    #[default]
+    None,
+    One(StreamIndex),
+    Several,
+}
+
+impl Streams {
+    #[inline]
+    fn add(&mut self, stream: StreamIndex) {
+        if *self == Self::None {
+            *self = Self::One(stream);
+        } else if *self != Self::One(stream) {
+            *self = Self::Several;
+        }
+    }
 }
 
 /// Empty nodes, kept so that a steady state does not allocate. The kinds are kept apart, or in time
@@ -50,13 +72,6 @@ impl Spare {
     fn take(&mut self, has_children: bool) -> Node {
         self.of_kind(has_children).pop().unwrap_or_default()
     }
-}
-
-/// The last write and the last read of each stream.
-#[derive(Clone, Default, PartialEq)]
-struct Uses {
-    writes: Clock,
-    reads: Clock,
 }
 
 #[derive(Default)]
@@ -84,7 +99,7 @@ impl History {
     /// Whether it has operations of no other stream than `stream`.
     #[inline]
     pub fn is_only_of(&self, stream: StreamIndex) -> bool {
-        self.whole.is_only_of(stream) && self.root.summary.is_only_of(stream)
+        self.streams == Streams::One(stream) || self.streams == Streams::None
     }
 
     /// Calls `visit` for each operation that an access to `bytes` must follow.
@@ -105,32 +120,53 @@ impl History {
             if mode == Mode::Write {
                 self.clear();
             }
+            self.streams.add(stamp.stream);
             self.whole.add(mode, stamp);
             return false;
         }
-        self.note(&Note {
+        let note = Note {
             range: bytes.range(),
             mode,
             stamp,
             replaces: mode == Mode::Write,
-        })
+        };
+        !self.note_in_one_entry(&note) && self.note(&note)
+    }
+
+    /// The short way for a view that has been used before, whose bytes are exactly one entry. If they are
+    /// not, this returns `false`, having done only what [`note`](Self::note) will do again.
+    #[inline(always)]
+    fn note_in_one_entry(&mut self, note: &Note) -> bool {
+        self.streams.add(note.stamp.stream);
+        let mut node = &mut self.root;
+        let mut end = usize::MAX;
+        while !node.starts.is_empty() {
+            node.summary.add(note.mode, note.stamp);
+            let index = node.entry_at(note.range.start);
+            let entry = node.extent(index, end);
+            if entry == note.range {
+                note.add_to(&mut node.covering[index]);
+                return true;
+            }
+            match node.children.get_mut(index) {
+                Some(child) if covers(&entry, &note.range) => node = child,
+                _ => break,
+            }
+            end = entry.end;
+        }
+        false
     }
 
     /// Records writes that need not follow what is noted for `bytes`, and so replace nothing.
     pub fn add_writes(&mut self, bytes: &Bytes, writes: &Clock) {
-        if bytes.whole {
-            self.whole.writes.merge(writes);
-            return;
+        for &write in writes.stamps() {
+            self.restore(bytes, Mode::Write, write);
         }
-        let uses = Uses {
-            writes: writes.clone(),
-            reads: Clock::default(),
-        };
-        self.restore(bytes.range(), &uses);
     }
 
-    #[inline]
+    #[inline(never)]
     fn note(&mut self, note: &Note) -> bool {
+        self.streams.add(note.stamp.stream);
         if self.root.starts.is_empty() {
             self.root.starts.push(0);
             self.root.covering.push(Uses::default());
@@ -149,7 +185,7 @@ impl History {
     #[cold]
     fn add_level(&mut self) {
         let old_root = mem::replace(&mut self.root, self.spare.take(true));
-        self.root.summary = old_root.summary.clone();
+        self.root.summary.merge(&old_root.summary);
         self.root.starts.push(0);
         self.root.covering.push(Uses::default());
         self.root.children.push(old_root);
@@ -157,43 +193,49 @@ impl History {
     }
 
     /// Forgets completed operations and joins equal neighbours, each time the history has doubled.
+    #[inline(never)]
     pub fn compact(&mut self, logs: &impl EventLogs) {
         if self.segments < SMALL.max(2 * self.compacted) {
             return;
         }
-        let old_root = mem::replace(&mut self.root, self.spare.take(false));
-        self.segments = 0;
-        let mut run_start = 0;
-        let mut run = Uses::default();
-        old_root.each_segment(&Uses::default(), &mut |start, mut uses| {
-            uses.writes.retain(|stamp| !logs.is_complete(stamp));
-            uses.reads.retain(|stamp| !logs.is_complete(stamp));
-            if uses != run {
-                self.restore(run_start..start, &run);
-                run_start = start;
-                run = uses;
+        let mut runs = 0;
+        self.root.each_unfinished_run(logs, |_, _| runs += 1);
+        // A new tree costs several times as much as that count, so it must be well worth it.
+        if runs < self.segments * 3 / 4 {
+            let old_root = mem::replace(&mut self.root, self.spare.take(false));
+            self.segments = 0;
+            self.streams = Streams::None;
+            for (_, stamp) in self.whole.iter() {
+                self.streams.add(stamp.stream);
             }
-        });
-        self.restore(run_start..usize::MAX, &run);
+            old_root.each_unfinished_run(logs, |bytes, uses| {
+                for (mode, stamp) in uses.iter() {
+                    self.restore(bytes, mode, stamp);
+                }
+            });
+            old_root.recycle(&mut self.spare);
+        }
         self.compacted = self.segments;
-        old_root.recycle(&mut self.spare);
     }
 
-    fn restore(&mut self, range: Range<usize>, uses: &Uses) {
-        for (mode, clock) in [(Mode::Write, &uses.writes), (Mode::Read, &uses.reads)] {
-            for &stamp in clock.stamps() {
-                self.note(&Note {
-                    range: range.clone(),
-                    mode,
-                    stamp,
-                    replaces: false,
-                });
-            }
+    /// Notes an access that takes the place of nothing.
+    fn restore(&mut self, bytes: &Bytes, mode: Mode, stamp: Stamp) {
+        if bytes.whole {
+            self.streams.add(stamp.stream);
+            self.whole.add(mode, stamp);
+            return;
         }
+        self.note(&Note {
+            range: bytes.range(),
+            mode,
+            stamp,
+            replaces: false,
+        });
     }
 
     pub fn clear(&mut self) {
         self.whole.clear();
+        self.streams = Streams::None;
         if self.root.children.is_empty() {
             self.root.clear(&mut self.spare);
         } else {
@@ -209,41 +251,14 @@ impl History {
     }
 }
 
-impl Uses {
+impl Note {
+    /// Adds it to the uses of an entry that it covers.
     #[inline]
-    fn is_only_of(&self, stream: StreamIndex) -> bool {
-        self.writes.is_only_of(stream) && self.reads.is_only_of(stream)
-    }
-
-    #[inline]
-    fn conflicts(&self, mode: Mode, visit: &mut impl FnMut(Stamp)) {
-        for &stamp in self.writes.stamps() {
-            visit(stamp);
+    fn add_to(&self, uses: &mut Uses) {
+        if self.replaces {
+            uses.clear();
         }
-        if mode == Mode::Write {
-            for &stamp in self.reads.stamps() {
-                visit(stamp);
-            }
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, mode: Mode, stamp: Stamp) {
-        match mode {
-            Mode::Read => self.reads.insert(stamp),
-            Mode::Write => self.writes.insert(stamp),
-        }
-    }
-
-    fn merge(&mut self, other: &Self) {
-        self.writes.merge(&other.writes);
-        self.reads.merge(&other.reads);
-    }
-
-    #[inline]
-    fn clear(&mut self) {
-        self.writes.clear();
-        self.reads.clear();
+        uses.add(self.mode, self.stamp);
     }
 }
 
@@ -279,10 +294,7 @@ impl Node {
         while index < self.starts.len() && self.starts[index] < note.range.end {
             let entry = self.extent(index, end);
             if covers(&note.range, &entry) {
-                if note.replaces {
-                    self.covering[index].clear();
-                }
-                self.covering[index].add(note.mode, note.stamp);
+                note.add_to(&mut self.covering[index]);
                 index += 1;
             } else if let Some(child) = self.children.get_mut(index) {
                 added += child.note(entry.end, note, spare);
@@ -348,6 +360,26 @@ impl Node {
         for uses in self.covering.iter().chain(below) {
             self.summary.merge(uses);
         }
+    }
+
+    /// Calls `visit` for each run of segments that have the same unfinished accesses. This is the root.
+    fn each_unfinished_run(&self, logs: &impl EventLogs, mut visit: impl FnMut(&Bytes, &Uses)) {
+        let part = |start, end| Bytes {
+            start,
+            end,
+            whole: false,
+        };
+        let mut run_start = 0;
+        let mut run = Uses::default();
+        self.each_segment(&Uses::default(), &mut |start, mut uses| {
+            uses.forget_completed(logs);
+            if uses != run {
+                visit(&part(run_start, start), &run);
+                run_start = start;
+                run = uses;
+            }
+        });
+        visit(&part(run_start, usize::MAX), &run);
     }
 
     /// Calls `visit` with the start of each segment, in order, and all the accesses that cover it.
@@ -437,6 +469,9 @@ mod tests {
                     ever[byte].add(mode, stamp);
                 }
                 assert!(found.stamps().iter().all(|&stamp| allowed.covers(stamp)));
+
+                let has_others = found.stamps().iter().any(|found| found.stream != stream);
+                assert!(!(has_others && history.is_only_of(stream)));
 
                 history.record(&bytes, mode, stamp);
                 history.compact(&logs);
