@@ -42,6 +42,34 @@ run_python() {
     (cd "$here/python" && "$python" -B "$@")
 }
 
+# The tests that cannot run under compute-sanitizer. It makes launches wait for earlier work, so a test
+# that holds a stream back hangs. The first two kinds trap on purpose.
+unfit_for_sanitizer=(
+    faults:: the_drivers_error_is_the_source signals:: value_wait stalled held_up an_event_can
+    as_the_first_call at_the_same_time do_not_order_each_other never_waits never_the_host
+    never_makes_the_host no_event_is_reported
+)
+
+# Runs all test programs at once under compute-sanitizer, which slows each down many times.
+sanitize() {
+    local program name skips=()
+    local -A jobs
+    for name in "${unfit_for_sanitizer[@]}"; do
+        skips+=(--skip "$name")
+    done
+    for program in "$here/tests"/*; do
+        name=${program##*/}
+        compute-sanitizer --target-processes all --report-api-errors no --error-exitcode 1 \
+            "$program" --include-ignored "${skips[@]}" "$@" >"$bundle/$name.log" 2>&1 &
+        jobs[$name]=$!
+    done
+    for name in "${!jobs[@]}"; do
+        wait "${jobs[$name]}" || failed+=("$name")
+        echo "== $name"
+        cat "$bundle/$name.log"
+    done
+}
+
 case ${1-} in
     tests)
         find_nvidia_libraries
@@ -51,6 +79,10 @@ case ${1-} in
         # Status 5 means that the filter left no test.
         run_python -m unittest --verbose "${filter[@]}" || (($? == 5)) || failed+=(python)
         ;;
+    sanitize)
+        find_nvidia_libraries
+        sanitize "${@:2}"
+        ;;
     examples)
         find_nvidia_libraries
         run_all examples
@@ -58,7 +90,7 @@ case ${1-} in
         ;;
     bench) exec "$here/bench/kernelbind-benches" "${@:2}" ;;
     *)
-        echo "usage: run.sh tests [FILTER] | examples | bench [CASE... | soak [SECONDS]]" >&2
+        echo "usage: run.sh tests [FILTER] | sanitize [FILTER] | examples | bench [CASE... | soak [SECONDS]]" >&2
         exit 2
         ;;
 esac

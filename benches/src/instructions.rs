@@ -3,7 +3,7 @@
 //! The program starts itself again under callgrind for each subject. The counts include the few
 //! instructions of the stub's functions and of the benchmark's loop.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
@@ -11,6 +11,7 @@ use kernelbind::Device;
 
 use crate::launch::{STEPS, Setting};
 use crate::measure::Batch;
+use crate::scaling::Row;
 use crate::{alloc, handoff, launch, mixed, scaling, update};
 
 /// The argument that has the program run one subject, for callgrind to watch.
@@ -79,30 +80,66 @@ pub fn report(wanted: &[&str]) -> Result<(), String> {
             names.join(", ")
         ));
     }
-    let program = env::current_exe().map_err(|error| error.to_string())?;
-    let profiles = program.with_file_name("callgrind");
-    fs::create_dir_all(&profiles).map_err(|error| format!("{}: {error}", profiles.display()))?;
+    let profiles = profiles()?;
     println!(
         "# instructions for each step; `callgrind_annotate` reads the profiles in {}",
         profiles.display()
     );
     for (name, _) in SUBJECTS {
         if wanted.is_empty() || wanted.contains(name) {
-            let total = count(&program, &profiles, name, 0)?;
+            let total = count(name, 0)?;
             println!("{name} {:.1}", total / f64::from(BATCHES * STEPS));
         }
     }
     for row in wanted.iter().flat_map(|name| scaling::rows(name)) {
-        let usual = count(&program, &profiles, row.name, row.size)?;
-        let tenfold = count(&program, &profiles, row.name, 10 * row.size)?;
-        row.print(tenfold / f64::from(row.steps), usual / f64::from(row.steps));
+        count_row(row, row.size)?;
     }
     Ok(())
 }
 
+/// Fails if an operation's instructions grow by more than its law allows, as a quadratic step makes them.
+///
+/// This is quick enough for CI, in a debug build and at a fifth of the sizes. A tree that gains a level
+/// shows more at such sizes, so a row may reach one and a half times its limit.
+pub fn check_growth(wanted: &[&str]) -> Result<(), String> {
+    for name in wanted {
+        let rows = scaling::rows(name);
+        if rows.is_empty() {
+            return Err(format!("`{name}` is no row of the scaling table"));
+        }
+        for row in rows {
+            let size = row.size / 5;
+            let (law, limit) = row.limit(size);
+            if count_row(row, size)? > 1.5 * limit {
+                return Err(format!("`{}` grows faster than {law}", row.name));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Prints a row's instructions at `size` and at ten times that, and returns their ratio.
+fn count_row(row: &Row, size: usize) -> Result<f64, String> {
+    let usual = count(row.name, size)? / f64::from(row.steps);
+    let tenfold = count(row.name, 10 * size)? / f64::from(row.steps);
+    row.print(size, tenfold, usual);
+    Ok(tenfold / usual)
+}
+
+fn program() -> Result<PathBuf, String> {
+    env::current_exe().map_err(|error| error.to_string())
+}
+
+/// The folder for callgrind's profiles.
+fn profiles() -> Result<PathBuf, String> {
+    let profiles = program()?.with_file_name("callgrind");
+    fs::create_dir_all(&profiles).map_err(|error| format!("{}: {error}", profiles.display()))?;
+    Ok(profiles)
+}
+
 /// `size` is 0 unless `name` is a row of the scaling table.
-fn count(program: &Path, profiles: &Path, name: &str, size: usize) -> Result<f64, String> {
-    let profile = profiles.join(if size == 0 {
+fn count(name: &str, size: usize) -> Result<f64, String> {
+    let profile = profiles()?.join(if size == 0 {
         name.into()
     } else {
         format!("{name}-{size}")
@@ -115,7 +152,7 @@ fn count(program: &Path, profiles: &Path, name: &str, size: usize) -> Result<f64
             "--zero-before=end_of_warm_up",
         ])
         .arg(format!("--callgrind-out-file={}", profile.display()))
-        .arg(program)
+        .arg(program()?)
         .args([SUBJECT, name, &size.to_string()])
         .status()
         .map_err(|error| format!("cannot run valgrind, which does the counting: {error}"))?;

@@ -79,7 +79,8 @@ fn run(arguments: &[&str]) -> Result<(), String> {
     println!("# {}, {}", device.name(), bare::driver_version());
     match arguments {
         ["instructions", wanted @ ..] if driver == Driver::Stub => instructions::report(wanted),
-        ["instructions", ..] => Err(
+        ["growth", wanted @ ..] if driver == Driver::Stub => instructions::check_growth(wanted),
+        ["instructions" | "growth", ..] => Err(
             "instructions are counted on the stub driver: run `cargo xtask stub instructions`"
                 .into(),
         ),

@@ -25,6 +25,7 @@ usage: cargo xtask COMMAND
   nvcc             find or install nvcc, and print its path
   sim -- CMD...    run a command with the simulated driver in place of the real one
   stub CASE...     run benchmarks on a driver that does nothing, as in `stub instructions`
+  growth           check that no operation on many buffers, views or streams is quadratic
   api OLD NEW      check that one rustdoc JSON file keeps all of another's public API
   bundle           write target/bundle, which runs on a GPU machine that has no cargo";
 
@@ -36,6 +37,20 @@ const TRACED: [&str; 3] = [
     "--package=kernelbind-traced",
     "--package=kernelbind-docs",
     "--features=trace",
+];
+
+/// The benchmarks' arguments for `growth`. The rows are those whose work loops over accesses, segments,
+/// clocks, nodes or imports.
+const GROWTH: [&str; 9] = [
+    "growth",
+    "scaling-replay-varied",
+    "scaling-capture-views",
+    "scaling-build",
+    "scaling-update-launch",
+    "scaling-pointees-repeated",
+    "scaling-views",
+    "scaling-streams",
+    "scaling-raw-slice",
 ];
 
 fn dispatch() -> Result<()> {
@@ -52,7 +67,8 @@ fn dispatch() -> Result<()> {
         ["demo"] => demo()?,
         ["test", ref rest @ ..] => test(rest)?,
         ["sim", ..] => match sim::exec(&simulator()?, &raw[1..])? {},
-        ["stub", ref cases @ ..] => bench_on_stub(cases)?,
+        ["stub", ref cases @ ..] => bench_on_stub("release", cases)?,
+        ["growth"] => bench_on_stub("dev", &GROWTH)?,
         ["api", old, new] => api::compare(old.as_ref(), new.as_ref())?,
         ["bundle"] => bundle::write()?,
         ["help" | "--help" | "-h"] => println!("{USAGE}"),
@@ -75,11 +91,12 @@ fn demo() -> Result<()> {
     ]))
 }
 
-fn bench_on_stub(cases: &[&str]) -> Result<()> {
+fn bench_on_stub(profile: &str, cases: &[&str]) -> Result<()> {
     let bench = [
         "run",
         "--quiet",
-        "--release",
+        "--profile",
+        profile,
         "--package=kernelbind-benches",
         "--",
     ];

@@ -1,14 +1,15 @@
 //! Graphs with `n` nodes.
 
-use kernelbind::{Buffer, CaptureOptions, Device, Graph, Result, Slot, Stream};
+use kernelbind::{Buffer, CaptureOptions, Device, Graph, Result, Slice, Slot, Stream};
 
 use super::scattered;
 use crate::bare;
 use crate::kernels::{tiny_1, tiny_3};
 use crate::measure::{Batch, Case, check, timed, timed_once};
 
-fn sum(stream: &Stream, buffer: &Buffer<u32>) -> usize {
-    stream.download(buffer).unwrap().iter().sum::<u32>() as usize
+fn sum(stream: &Stream, buffer: &Slice<u32>) -> usize {
+    let elements = stream.download(buffer).unwrap();
+    elements.into_iter().map(|element| element as usize).sum()
 }
 
 fn bind_element(x: &mut Buffer<u32>, slot: Slot<'_, tiny_1::Kernel>, at: usize) -> Result<()> {
@@ -186,14 +187,7 @@ fn moving(device: &Device, n: usize, launches: bool) -> Batch {
         });
         graph.launch(&stream).unwrap();
         replays += 1;
-        check(
-            stream
-                .download(&graph.resources().slice(n..))
-                .unwrap()
-                .iter()
-                .sum::<u32>(),
-            replays,
-        );
+        check(sum(&stream, &graph.resources().slice(n..)), replays);
         time
     })
 }

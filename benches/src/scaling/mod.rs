@@ -143,7 +143,7 @@ impl Row {
     pub fn report(&self, device: &Device) {
         let usual = self.measure(device, self.size);
         let tenfold = self.measure(device, 10 * self.size);
-        self.print(tenfold, usual);
+        self.print(self.size, tenfold, usual);
     }
 
     fn measure(&self, device: &Device, size: usize) -> f64 {
@@ -158,13 +158,19 @@ impl Row {
         median(&mut times[warm_up..])
     }
 
-    pub fn print(&self, tenfold: f64, usual: f64) {
-        let size = self.size as f64;
+    /// The name of its law of growth, and the ratio which that allows from `size` to ten times `size`.
+    pub fn limit(&self, size: usize) -> (&'static str, f64) {
+        let size = size as f64;
         let log_growth = (10.0 * size).ln() / size.ln();
-        let (law, limit) = match self.growth {
+        match self.growth {
             Growth::LogN => ("log n", log_growth),
             Growth::NLogN => ("n log n", 10.0 * log_growth),
-        };
+        }
+    }
+
+    /// Prints the cost of a step at ten times `size`, and at `size`.
+    pub fn print(&self, size: usize, tenfold: f64, usual: f64) {
+        let (law, limit) = self.limit(size);
         let ratio = tenfold / usual;
         let verdict = if ratio > limit {
             ", which it exceeds"
@@ -172,10 +178,9 @@ impl Row {
             ""
         };
         println!(
-            "{} {tenfold:.3} {usual:.3} {ratio:.3} # n = {} against {}; {law} gives {limit:.2}{verdict}",
+            "{} {tenfold:.3} {usual:.3} {ratio:.3} # n = {} against {size}; {law} gives {limit:.2}{verdict}",
             self.name,
-            10 * self.size,
-            self.size
+            10 * size,
         );
     }
 }

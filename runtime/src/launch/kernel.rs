@@ -76,7 +76,7 @@ impl Kernel {
             too_old: &[],
             fixed_blocks: &[],
             is_opaque: false,
-            loaded: PerDevice::new(),
+            loaded: const { PerDevice::new() },
         }
     }
 
