@@ -21,6 +21,9 @@ pub const SUBJECT: &str = "--subject";
 const WARM_UP_BATCHES: u32 = 4;
 const BATCHES: u32 = 8;
 
+/// Below this, streams are fewer than a clock can hold, and so cheaper than at any larger size.
+const SMALLEST_SIZE: usize = 50;
+
 type Prepare = fn(&Device) -> Batch;
 
 /// A batch of each has `STEPS` steps.
@@ -108,7 +111,7 @@ pub fn check_growth(wanted: &[&str]) -> Result<(), String> {
             return Err(format!("`{name}` is no row of the scaling table"));
         }
         for row in rows {
-            let size = row.size / 5;
+            let size = (row.size / 5).max(SMALLEST_SIZE);
             let (law, limit) = row.limit(size);
             if count_row(row, size)? > 1.5 * limit {
                 return Err(format!("`{}` grows faster than {law}", row.name));
