@@ -64,7 +64,7 @@ pub struct AccessTracker {
 }
 
 // The model checker's atomics are larger.
-const _: () = assert!(size_of::<AtomicU64>() > 8 || mem::offset_of!(AccessTracker, history) == 64);
+const _: () = assert!(size_of::<AtomicBool>() > 1 || mem::offset_of!(AccessTracker, history) == 64);
 
 /// The tick of one stream's last read or write of the whole allocation.
 pub struct FastSlot<'a>(&'a AtomicU64);
