@@ -44,8 +44,8 @@ const WRITER: usize = 4;
 const READERS: Range<usize> = 0..WRITER;
 const NOBODY: StreamIndex = StreamIndex::MAX;
 
-/// All but the history fill one cache line, the only one that the fast path reads. A program's buffers
-/// are seldom in the processor's caches, so each further line would cost a launch about a percent.
+/// All but the history fill one cache line, the only one that the fast path reads. An operation on
+/// thousands of buffers spends most of its time waiting for such lines.
 #[repr(C)]
 pub struct AccessTracker {
     /// The tick in each slot, which is 0 if its stream has made no such access yet.

@@ -71,6 +71,7 @@ mod history;
 mod intervals;
 mod ordered_stream;
 pub mod plan;
+mod segments;
 mod stream_tracker;
 #[cfg(test)]
 mod tests;

@@ -36,8 +36,8 @@ mod tests {
         let text = ".visible .entry k(\n\t.param .u64 .ptr .align 1 k_param_0,\n\t.param .u8 k_param_1,\n\t\
             .param .align 64 .b8 k_param_2[128],\n\t.param .f32 k_param_3\n)\n.maxntid 1, 1, 1\n{ call f, (x); }";
         assert_eq!(sizes(text).unwrap()[..], [8, 1, 128, 4]);
-        assert_eq!(sizes(".entry k()\n{").unwrap()[..], []);
-        assert_eq!(sizes(".entry k\n{ call f, (x); }").unwrap()[..], []);
+        assert!(sizes(".entry k()\n{").unwrap().is_empty());
+        assert!(sizes(".entry k\n{ call f, (x); }").unwrap().is_empty());
         assert_eq!(sizes(".entry k(.param .texref t) {"), None);
     }
 }

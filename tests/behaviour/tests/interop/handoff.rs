@@ -273,7 +273,7 @@ fn bad_memory_is_refused_with_its_context_and_its_owner_is_dropped() {
     let empty = ours
         .import(unsafe { ForeignMemory::<u32>::new(0, 0, Readiness::Now) })
         .unwrap();
-    assert_eq!(ours.download(&empty).unwrap(), []);
+    assert!(ours.download(&empty).unwrap().is_empty());
 }
 
 #[test]
