@@ -54,7 +54,6 @@ impl Geometry {
 
 /// Which blocks must run at the same time.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
 pub struct Grouping {
     pub cooperative: bool,
     /// Zeros for no clusters.
