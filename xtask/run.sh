@@ -43,11 +43,13 @@ run_python() {
 }
 
 # The tests that cannot run under compute-sanitizer. It makes launches wait for earlier work, so a test
-# that holds a stream back hangs. The first two kinds trap on purpose.
+# that holds a stream back hangs. The first two kinds trap on purpose. The last three hide the driver,
+# which the sanitizer loads all the same.
 unfit_for_sanitizer=(
     faults:: the_drivers_error_is_the_source signals:: value_wait stalled held_up an_event_can
     as_the_first_call at_the_same_time do_not_order_each_other never_waits never_the_host
     never_makes_the_host no_event_is_reported
+    with_no_driver a_driver_that_cannot_be_loaded none_of_the_drivers_functions
 )
 
 # Runs all test programs at once under compute-sanitizer, which slows each down many times.

@@ -148,7 +148,8 @@ pub fn rerun_alone(configure: impl FnOnce(&mut Command)) -> Option<Output> {
     );
     assert!(
         output.status.success() && stdout.contains("1 passed"),
-        "{stdout}{stderr}"
+        "{stdout}{stderr}the test's process ended with {}",
+        output.status
     );
     Some(output)
 }
