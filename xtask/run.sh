@@ -42,9 +42,8 @@ run_python() {
     (cd "$here/python" && "$python" -B "$@")
 }
 
-# The tests that cannot run under compute-sanitizer. It makes launches wait for earlier work, so a test
-# that holds a stream back hangs. The first two kinds trap on purpose. The last three hide the driver,
-# which the sanitizer loads all the same.
+# The tests that cannot run under compute-sanitizer. The first two kinds trap on purpose, and the last
+# three hide the driver, which loads there all the same. The others hold a stream back, and hang there.
 unfit_for_sanitizer=(
     faults:: the_drivers_error_is_the_source signals:: value_wait stalled held_up an_event_can
     as_the_first_call at_the_same_time do_not_order_each_other never_waits never_the_host

@@ -39,16 +39,13 @@ fn edges<R>(graph: &Graph<R>) -> Vec<(usize, usize)> {
 
 /// Runs the calling test again in a process that has `variable` set, and there returns `None`.
 fn rerun_with(variable: &str, value: &str) -> Option<Output> {
-    // `variable` itself would not do, since a tool such as compute-sanitizer adds to `LD_LIBRARY_PATH`.
-    const IS_RERUN: &str = "KERNELBIND_TEST_RERUN";
-    if env::var_os(IS_RERUN).is_some() {
+    if env::var(variable).is_ok_and(|set| set == value) {
         return None;
     }
     let mut command = Command::new(env::current_exe().unwrap());
     command.arg(std::thread::current().name().unwrap());
     command.args(["--exact", "--include-ignored", "--nocapture"]);
-    command.env(IS_RERUN, "1").env(variable, value);
-    let output = command.output().unwrap();
+    let output = command.env(variable, value).output().unwrap();
     assert!(
         String::from_utf8_lossy(&output.stdout).contains("1 passed"),
         "{output:?}"
