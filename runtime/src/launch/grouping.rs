@@ -1,7 +1,7 @@
 //! Launches whose blocks must run together: cooperative ones, and those in clusters.
 
 use super::kernel::Loaded;
-use super::shape::Shape;
+use super::shape::{self, Shape};
 use crate::device::DeviceState;
 use crate::driver::{self, Function, FunctionAttribute, Geometry};
 use crate::error::{Error, Operation, Result};
@@ -54,17 +54,9 @@ impl Loaded {
         device: &DeviceState,
         operation: &Operation,
     ) -> Result<Geometry> {
-        let within = |dimension, requested: i128, least: u32, limit: u32| {
-            let fitting = u32::try_from(requested)
-                .ok()
-                .filter(|value| (least..=limit).contains(value));
-            fitting.ok_or(Error::Shape {
-                operation: *operation,
-                dimension,
-                requested,
-                least,
-                limit: limit.into(),
-            })
+        let within = |dimension, requested, least, limit: u32| {
+            shape::within(operation, dimension, requested, least, limit.into())
+                .map(|size| size as u32)
         };
 
         if let Some(FixedBlock { block, .. }) = self.fixed_block {

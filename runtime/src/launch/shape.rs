@@ -256,8 +256,9 @@ impl Shape {
     }
 }
 
+/// Refuses a size that is not from `least` to `limit`.
 #[inline(always)]
-fn within(
+pub(super) fn within(
     operation: &Operation,
     dimension: &'static str,
     requested: i128,

@@ -94,13 +94,10 @@ impl Cache {
         self.blocks.pop_back().map(|(_, block)| block)
     }
 
-    /// Returns whether the cache then holds too much.
     #[inline]
-    pub fn put(&mut self, block: Arc<Block>) -> bool {
+    pub fn put(&mut self, block: Arc<Block>) {
         self.cached += block.size;
-        let is_too_large = self.cached > self.room();
         self.blocks.push_back((block.size, block));
-        is_too_large || self.blocks.len() > MOST_BLOCKS
     }
 
     /// How many bytes the cache may hold now.
@@ -122,10 +119,14 @@ impl Cache {
         self.budget.unwrap_or(usize::MAX).saturating_sub(self.used)
     }
 
+    #[inline]
+    pub fn has_surplus(&self) -> bool {
+        self.cached > self.room() || self.blocks.len() > MOST_BLOCKS
+    }
+
     /// The oldest block, if the cache holds too much.
     pub fn take_surplus(&mut self) -> Option<Arc<Block>> {
-        let has_surplus = self.cached > self.room() || self.blocks.len() > MOST_BLOCKS;
-        has_surplus.then(|| self.remove(0))
+        self.has_surplus().then(|| self.remove(0))
     }
 
     pub fn take_all(&mut self) -> Vec<Arc<Block>> {

@@ -180,8 +180,8 @@ impl BlockOwner for Pool {
             self.discard(block);
             return self.retire_if_unused();
         }
-        let has_surplus = cache.put(block);
-        if has_surplus {
+        cache.put(block);
+        if cache.has_surplus() {
             drop(cache);
             self.evict();
         }

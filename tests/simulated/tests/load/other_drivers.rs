@@ -1,6 +1,5 @@
 //! A device with no pools, one that reads pageable memory itself, an older driver, peers, and a forked child.
 
-use crate::pending::most_reserved;
 use kernelbind::{Device, Error, Result};
 use kernelbind_sim_control::Scope;
 use kernelbind_simulated::{calls, simulator};
@@ -8,6 +7,8 @@ use kernelbind_tests::program::{self, Commons};
 use kernelbind_tests::{
     Gate, alone, counting, device, message, mix, new_ptx_and_cubin, rerun_alone, stream,
 };
+
+use crate::pending::most_reserved;
 
 const KIB: usize = 1 << 10;
 
